@@ -50,9 +50,12 @@ if(FERRY_CUDA)
     bench/volume_plain.cu
     bench/volume_upload.c
     bench/wide/calls.c
+    bench/wide/cpp.cpp
     bench/wide/crowds.c
     bench/wide/launches.c
     bench/wide/moves.c
+    bench/wide/queries.c
+    bench/wide/sides.c
     bench/wide/wide.c
   )
   target_compile_definitions(ferry_cli PRIVATE HAVE_CUDA)

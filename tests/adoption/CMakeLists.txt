@@ -1,7 +1,6 @@
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
 include(${PROJECT_SOURCE_DIR}/cmake/DLPack.cmake)
 set(pytest ${Python3_EXECUTABLE} -B -m pytest -q)
-set(CMAKE_CXX_EXTENSIONS OFF)
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 
 # A test that needs no device.

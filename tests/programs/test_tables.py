@@ -81,5 +81,5 @@ def test_bench_says_what_it_skips_without_a_gpu():
 def test_bench_prints_a_table_and_reports_a_name_that_matches_nothing():
     result = run("ferry", "bench", "worker", "worker/sail", "wrap", status=1, env=WITHOUT_GPU)
     assert re.search(r"condition variable .* [\d.]+x  target 2x (met|MISSED)\n", result.stdout)
-    assert "1 measured, 1 skipped, 0 failed" in result.stdout
+    assert "2 measured, 1 skipped, 0 failed" in result.stdout
     assert result.stderr == 'ferry: no case\'s name starts with "worker/sail"\n'

@@ -27,44 +27,56 @@ chains chains_create(unsigned threads, unsigned length, uint32_t count)
     return all;
 }
 
-static void record_batch(const chains *all, chain *on, bool portable)
+ferry_batch chain_batch(const chains *all, const chain *on, bool portable)
 {
-    BENCH_OK(ferry_batch_create(bench_device(), &on->batch));
+    ferry_batch batch;
+    BENCH_OK(ferry_batch_create(bench_device(), &batch));
     for (size_t i = 0; i < BATCH_STEPS; i++) {
         ferry_range y =
             ferry_slice(on->memory[0].handle, all->independent ? i * STEP_COUNT : 0, STEP_COUNT);
         ferry_buffer x = on->memory[1].handle;
         if (portable)
-            BENCH_OK(ferry_batch_launch(on->batch, all->portable[0], ferry_over(STEP_COUNT),
+            BENCH_OK(ferry_batch_launch(batch, all->portable[0], ferry_over(STEP_COUNT),
                                         ferry_inout(y), ferry_in(x), ferry_value(STEP_FACTOR)));
         else
-            BENCH_OK(ferry_batch_launch(on->batch, all->native[0], ferry_blocks(1, STEP_COUNT),
+            BENCH_OK(ferry_batch_launch(batch, all->native[0], ferry_blocks(1, STEP_COUNT),
                                         ferry_inout(y), ferry_in(x), ferry_value(STEP_FACTOR),
                                         ferry_value(STEP_COUNT)));
     }
+    return batch;
 }
 
-static void build_graph(const chains *all, const chain *on, bool with_edges, step_graph *graph)
+step_graph chain_graph(const chains *all, const chain *on, bool with_edges)
 {
+    step_graph graph = {0};
     cudaGraphNode_t nodes[BATCH_STEPS] = {0};
-    BENCH_CUDA(cudaGraphCreate(&graph->recording, 0));
+    BENCH_CUDA(cudaGraphCreate(&graph.recording, 0));
     for (unsigned i = 0; i < BATCH_STEPS; i++) {
         step_arguments step = chain_step(all, on, i);
         bool follows = with_edges && i > 0;
         BENCH_CUDA(cudaGraphAddKernelNode(
-            &nodes[i], graph->recording, follows ? &nodes[i - 1] : NULL, follows, STEP_NODE(step)));
+            &nodes[i], graph.recording, follows ? &nodes[i - 1] : NULL, follows, STEP_NODE(step)));
     }
-    graph->first = nodes[0];
-    BENCH_CUDA(cudaGraphInstantiate(&graph->ready, graph->recording, 0));
+    graph.first = nodes[0];
+    BENCH_CUDA(cudaGraphInstantiate(&graph.ready, graph.recording, 0));
+    return graph;
+}
+
+void step_graph_destroy(step_graph graph)
+{
+    if (graph.ready)
+        cudaGraphExecDestroy(graph.ready);
+    if (graph.recording)
+        cudaGraphDestroy(graph.recording);
 }
 
 void chains_record(chains *all, bool portable)
 {
     for (chain *on = all->each; on < all->each + all->threads && !bench_failed(); on++) {
-        record_batch(all, on, portable);
-        build_graph(all, on, true, &on->graphs[0]);
+        on->batch = chain_batch(all, on, portable);
+        on->graphs[0] = chain_graph(all, on, true);
         if (all->independent)
-            build_graph(all, on, false, &on->graphs[1]);
+            on->graphs[1] = chain_graph(all, on, false);
     }
 }
 
@@ -79,7 +91,7 @@ static void clear(void *state)
 static bool check(void *state)
 {
     chains *all = state;
-    uint32_t expected[2] = {0, 0x01010101};
+    uint32_t expected[2] = {0, CHAIN_ADDEND};
     for (unsigned i = 0; i < all->length / (all->independent ? BATCH_STEPS : 1); i++) {
         if (all->alternates && i % 2)
             expected[1] -= STEP_FACTOR * expected[0];
@@ -106,10 +118,8 @@ void chains_compete(chains *all, bench_case work)
     bench_run(&work);
 
     for (chain *on = all->each; on < all->each + all->threads; on++) {
-        for (step_graph *graph = on->graphs; graph < on->graphs + 2 && graph->ready; graph++) {
-            cudaGraphExecDestroy(graph->ready);
-            cudaGraphDestroy(graph->recording);
-        }
+        step_graph_destroy(on->graphs[0]);
+        step_graph_destroy(on->graphs[1]);
         bench_stream_destroy(on->stream);
         BENCH_OK(ferry_batch_destroy(on->batch));
         BENCH_OK(ferry_queue_destroy(on->queue));

@@ -8,7 +8,11 @@
 
 #include <cuda.h>
 
-#define STEP_FACTOR 3u
+/* What every element of memory[1] starts as. */
+#define CHAIN_ADDEND 0x01010101u
+/* A launch that checks and orders itself may take this much longer than a bare one. */
+#define PORTABLE_LAUNCH_TARGET (1 / 1.15)
+#define CUDA_LAUNCH_TARGET (1 / 1.35)
 enum { MOST_CHAINS = 8, BATCH_STEPS = 16 };
 
 typedef struct step_graph {
@@ -39,8 +43,11 @@ typedef struct chains {
 } chains;
 
 chains chains_create(unsigned threads, unsigned length, uint32_t count);
-/* Gives each chain a batch of BATCH_STEPS launches of the portable or the native kernel, and graphs
- * of the native one. */
+/* BATCH_STEPS launches of the portable or the native kernel; and of the native one, as a graph. */
+ferry_batch chain_batch(const chains *all, const chain *on, bool portable);
+step_graph chain_graph(const chains *all, const chain *on, bool with_edges);
+void step_graph_destroy(step_graph graph);
+/* Gives each chain its batch and its graphs. */
 void chains_record(chains *all, bool portable);
 /* Runs the case on them, checks that every launch ran, and destroys them. */
 void chains_compete(chains *all, bench_case work);

@@ -33,7 +33,7 @@ static const group groups[] = {
     {"launch", ON_GPU(bench_launch), "launches from 1 thread and from 8"},
     {"batch", ON_GPU(bench_batch), "batches of 16 launches"},
     {"allocate", ON_GPU(bench_allocate), "allocating and freeing"},
-    {"worker", ANYWHERE(bench_worker), "posting to the worker"},
+    {"worker", ANYWHERE(bench_worker), "posting to the worker, and calling it"},
     {"sum", ON_GPU(bench_sum), "sums of pageable and of device memory"},
     {"slices", ANYWHERE(bench_slices), "calls on a buffer that was written in 100,000 slices"},
     {"volume", ON_GPU(bench_volume), "bricks out of a 1024^3 volume, and frames of it"},

@@ -99,14 +99,16 @@ static void time_launches(const launch_case *work)
 void bench_launch(void)
 {
     static const launch_case cases[] = {
-        {"portable", "one portable kernel, repeated", run_portable, 1 / 1.15, 1, 2000, STEP_COUNT},
-        {"cuda", "any other CUDA kernel, repeated", run_native, 1 / 1.35, 1, 2000, STEP_COUNT},
+        {"portable", "one portable kernel, repeated", run_portable, PORTABLE_LAUNCH_TARGET, 1, 2000,
+         STEP_COUNT},
+        {"cuda", "any other CUDA kernel, repeated", run_native, CUDA_LAUNCH_TARGET, 1, 2000,
+         STEP_COUNT},
         {"8-threads", "one portable kernel, repeated by 8 threads", run_portable, 0.85, 8, 1000,
          STEP_COUNT},
-        {"alternating/portable", "two portable kernels in turn", run_portable, 1 / 1.15, 1, 2000,
-         STEP_COUNT, true},
-        {"alternating/cuda", "two other CUDA kernels in turn", run_native, 1 / 1.35, 1, 2000,
-         STEP_COUNT, true},
+        {"alternating/portable", "two portable kernels in turn", run_portable,
+         PORTABLE_LAUNCH_TARGET, 1, 2000, STEP_COUNT, true},
+        {"alternating/cuda", "two other CUDA kernels in turn", run_native, CUDA_LAUNCH_TARGET, 1,
+         2000, STEP_COUNT, true},
         {"alternating/8-threads", "two portable kernels in turn, from 8 threads", run_portable,
          0.85, 8, 1000, STEP_COUNT, true},
         {"large", "a portable kernel over 20 million elements", run_portable, 0.95, 1, 20,

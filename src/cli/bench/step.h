@@ -7,6 +7,7 @@
 
 /* Elements in the usual launch, and threads in a block of the plain kernel. */
 #define STEP_COUNT 256u
+#define STEP_FACTOR 3u
 
 FERRY_DECLARE_KERNEL(step);
 FERRY_DECLARE_KERNEL(step_back); /* subtracts instead */

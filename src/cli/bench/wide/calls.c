@@ -1,4 +1,5 @@
 /* Making and releasing things. Their only result is a status, and that nothing is left behind. */
+#include "cpp.h"
 #include "step.h"
 #include "wide.h"
 
@@ -16,6 +17,10 @@ typedef struct rig {
     __typeof__(cuModuleLoadData) *load;
     __typeof__(cuModuleGetFunction) *find;
     __typeof__(cuModuleUnload) *unload;
+    __typeof__(cuDevicePrimaryCtxRetain) *retain;
+    __typeof__(cuDevicePrimaryCtxRelease_v2) *release;
+    CUresult (*create_context)(CUcontext *context, unsigned flags, CUdevice device);
+    __typeof__(cuCtxDestroy_v2) *destroy_context;
 } rig;
 
 typedef struct pairing {
@@ -23,6 +28,42 @@ typedef struct pairing {
     void (*with_ferry)(const rig *r), (*plainly)(const rig *r);
     size_t bytes, calls;
 } pairing;
+
+static void open_and_close(const char *name)
+{
+    ferry_device device;
+    BENCH_OK(ferry_device_open(name, &device));
+    BENCH_OK(ferry_device_close(device));
+}
+
+static void ferry_primary_context(const rig *r)
+{
+    (void)r;
+    open_and_close("cuda:0");
+}
+
+/* A close waits for the device's work. */
+static void plain_primary_context(const rig *r)
+{
+    CUcontext context;
+    if (BENCH_CUDA(r->retain(&context, 0))) {
+        BENCH_CUDA(cudaDeviceSynchronize());
+        BENCH_CUDA(r->release(0));
+    }
+}
+
+static void ferry_private_context(const rig *r)
+{
+    (void)r;
+    open_and_close("cuda:0/private");
+}
+
+static void plain_private_context(const rig *r)
+{
+    CUcontext context;
+    if (BENCH_CUDA(r->create_context(&context, 0, 0)))
+        BENCH_CUDA(r->destroy_context(context));
+}
 
 static void ferry_queues(const rig *r)
 {
@@ -55,6 +96,28 @@ static void plain_device_memory(const rig *r)
     void *pointer;
     if (BENCH_CUDA(cudaMallocAsync(&pointer, r->pair->bytes, r->stream)))
         BENCH_CUDA(cudaFreeAsync(pointer, r->stream));
+}
+
+static void cpp_device_memory(const rig *r)
+{
+    cpp_alloc_and_free(r->device, r->pair->bytes);
+}
+
+static void ferry_trimmed_memory(const rig *r)
+{
+    ferry_pool_stats pool = {sizeof pool};
+    allocate_in(r, FERRY_DEVICE_MEMORY);
+    BENCH_OK(ferry_device_trim(r->device));
+    BENCH_OK(ferry_pool_get_stats(r->device, FERRY_DEVICE_MEMORY, &pool));
+    if (pool.cached_bytes)
+        bench_fail("a trim left %zu bytes in the pool", pool.cached_bytes);
+}
+
+static void plain_trimmed_memory(const rig *r)
+{
+    void *pointer;
+    if (BENCH_CUDA(cudaMalloc(&pointer, r->pair->bytes)))
+        BENCH_CUDA(cudaFree(pointer));
 }
 
 static void ferry_pinned_memory(const rig *r)
@@ -151,34 +214,52 @@ static bool nothing_leaked(void *state)
 void wide_calls(void)
 {
     static const pairing pairs[] = {
-        {"queue", "making and releasing a queue", ferry_queues, plain_streams, 0, 100},
-        {"alloc-16B", "allocating and freeing", ferry_device_memory, plain_device_memory, 16, 1000},
-        {"alloc-83MB", "allocating and freeing", ferry_device_memory, plain_device_memory,
+        {"make/queue", "making and releasing a queue", ferry_queues, plain_streams, 0, 100},
+        {"make/alloc-16B", "allocating and freeing", ferry_device_memory, plain_device_memory, 16,
+         1000},
+        {"make/alloc-83MB", "allocating and freeing", ferry_device_memory, plain_device_memory,
          10 * FRAME_BYTES, 1000},
-        {"pinned-4KiB", "allocating and freeing pinned memory", ferry_pinned_memory,
+        {"make/pinned-4KiB", "allocating and freeing pinned memory", ferry_pinned_memory,
          plain_pinned_memory, 4 * KiB, 4},
-        {"pinned-8.3MB", "allocating and freeing pinned memory", ferry_pinned_memory,
+        {"make/pinned-8.3MB", "allocating and freeing pinned memory", ferry_pinned_memory,
          plain_pinned_memory, FRAME_BYTES, 1},
-        {"register-4KiB", "registering and releasing memory", ferry_registration,
+        {"make/register-4KiB", "registering and releasing memory", ferry_registration,
          plain_registration, 4 * KiB, 4},
-        {"register-8.3MB", "registering and releasing memory", ferry_registration,
+        {"make/register-8.3MB", "registering and releasing memory", ferry_registration,
          plain_registration, FRAME_BYTES, 1},
-        {"texture", "making, filling and releasing a 1080p texture", ferry_textures, plain_textures,
-         0, 1},
-        {"kernel", "loading and releasing a kernel", ferry_kernels, plain_kernels, 0, 4},
+        {"make/texture", "making, filling and releasing a 1080p texture", ferry_textures,
+         plain_textures, 0, 1},
+        {"make/kernel", "loading and releasing a kernel", ferry_kernels, plain_kernels, 0, 4},
+        {"make/trim-4KiB", "allocating, freeing and giving back", ferry_trimmed_memory,
+         plain_trimmed_memory, 4 * KiB, 2},
+        {"make/trim-83MB", "allocating, freeing and giving back", ferry_trimmed_memory,
+         plain_trimmed_memory, 10 * FRAME_BYTES, 2},
+        {"make/device", "opening and closing a GPU that is in use", ferry_primary_context,
+         plain_primary_context, 0, 100},
+        {"make/context", "opening and closing a GPU in a new context", ferry_private_context,
+         plain_private_context, 0, 1},
+        {"c++/alloc-16B", "allocating and freeing", cpp_device_memory, plain_device_memory, 16,
+         1000},
+        {"c++/alloc-8.3MB", "allocating and freeing", cpp_device_memory, plain_device_memory,
+         FRAME_BYTES, 1000},
     };
-    if (!bench_wanted("wide/make"))
+    if (!bench_wanted("wide/make") && !bench_wanted("wide/c++"))
         return;
     rig r = {NULL, bench_device(), bench_stream(), bench_alloc(FRAME_BYTES)};
     r.handles_before = ferry_live_handles(NULL, 0);
     r.load = BENCH_DRIVER(cuModuleLoadData);
     r.find = BENCH_DRIVER(cuModuleGetFunction);
     r.unload = BENCH_DRIVER(cuModuleUnload);
+    r.retain = BENCH_DRIVER(cuDevicePrimaryCtxRetain);
+    r.release = BENCH_DRIVER(cuDevicePrimaryCtxRelease_v2);
+    /* The toolkits' headers disagree on which version they declare. */
+    r.create_context = (__typeof__(r.create_context))bench_driver_function("cuCtxCreate_v2");
+    r.destroy_context = BENCH_DRIVER(cuCtxDestroy_v2);
     bench_fill_random(r.host, FRAME_BYTES, 3);
     bench_cuda_pool();
 
     for (r.pair = pairs; r.pair < pairs + COUNT_OF(pairs); r.pair++)
-        if (bench_begin("wide/make/%s", r.pair->name))
+        if (bench_begin("wide/%s", r.pair->name))
             bench_run(&(bench_case){
                 .title = r.pair->title,
                 .calls = r.pair->calls,
@@ -186,11 +267,7 @@ void wide_calls(void)
                 .state = &r,
                 .prepare = evict,
                 .check = nothing_leaked,
-                .contenders =
-                    {
-                        {"ferry", BENCH_FERRY, run_ferry},
-                        {"plain CUDA", BENCH_BASELINE, run_plain, WIDE_TARGET},
-                    },
+                .contenders = WIDE_PAIR(run_ferry, run_plain, WIDE_TARGET),
             });
     bench_stream_destroy(r.stream);
     free(r.host);

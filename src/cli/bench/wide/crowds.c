@@ -89,11 +89,7 @@ static void time_crowd(crowd *all)
         .prepare = evict,
         .poison = poison,
         .check = check,
-        .contenders =
-            {
-                {"ferry", BENCH_FERRY, run_ferry},
-                {"plain CUDA", BENCH_BASELINE, run_plain, WIDE_TARGET},
-            },
+        .contenders = WIDE_PAIR(run_ferry, run_plain, WIDE_TARGET),
     });
 }
 

@@ -1,5 +1,6 @@
 /* The calls that go with launches. Each step here is one launch and what is done around it. */
 #include "chains.h"
+#include "cpp.h"
 #include "wide.h"
 
 #include <sched.h>
@@ -12,12 +13,16 @@ typedef struct rig {
     cudaStream_t streams[2];
     cudaEvent_t event;
     atomic_uint called_back;
+    ferry_buffer result; /* one element, in pinned memory */
+    uint32_t *plain_result, last_result;
 } rig;
 
 typedef struct pairing {
     const char *name, *title;
     void (*ferry_step)(rig *r, unsigned i), (*plain_step)(rig *r, unsigned i);
     unsigned launches; /* in a step */
+    double target;     /* zero: that of a portable launch */
+    uint32_t count;    /* of elements; zero: STEP_COUNT */
 } pairing;
 
 #define FERRY_LAUNCH(r, lane) chain_launch(&(r)->all, (r)->all.each, (r)->queues[lane], false)
@@ -65,6 +70,31 @@ STEP(plain_poll)
     }
 }
 
+STEP(ferry_poll_event)
+{
+    ferry_event event;
+    FERRY_LAUNCH(r, 0);
+    BENCH_OK(ferry_event_record(r->queues[0], &event));
+    for (bool finished = false; !finished && BENCH_OK(ferry_event_status(event, &finished));) {
+    }
+}
+
+STEP(plain_poll_event)
+{
+    PLAIN_LAUNCH(r, 0);
+    BENCH_CUDA(cudaEventRecord(r->event, r->streams[0]));
+    while (cudaEventQuery(r->event) == cudaErrorNotReady) {
+    }
+}
+
+STEP(ferry_order_by_hand)
+{
+    ferry_event event;
+    FERRY_LAUNCH(r, i % 2);
+    BENCH_OK(ferry_event_record(r->queues[i % 2], &event));
+    BENCH_OK(ferry_queue_after(r->queues[(i + 1) % 2], event));
+}
+
 STEP(ferry_alternate)
 {
     FERRY_LAUNCH(r, i % 2);
@@ -88,9 +118,52 @@ STEP(ferry_lend)
     }
 }
 
-STEP(plain_lend)
+STEP(plain_launch)
 {
     PLAIN_LAUNCH(r, 0);
+}
+
+STEP(cpp_portable)
+{
+    const chain *on = r->all.each;
+    cpp_launch(on->queue, r->all.portable[0], on->memory[0].handle, on->memory[1].handle,
+               r->all.count);
+}
+
+STEP(cpp_symbol)
+{
+    const chain *on = r->all.each;
+    cpp_launch_symbol(on->queue, on->memory[0].handle, on->memory[1].handle, r->all.count);
+}
+
+static void look_at(rig *r, unsigned step, uint32_t result)
+{
+    if (step > 0 && result - r->last_result != STEP_FACTOR * CHAIN_ADDEND)
+        bench_fail("step %u saw the result of another", step);
+    r->last_result = result;
+}
+
+STEP(ferry_look)
+{
+    const uint32_t *result;
+    ferry_section section;
+    FERRY_LAUNCH(r, 0);
+    BENCH_OK(ferry_download_async(r->queues[0], ferry_all(r->result),
+                                  ferry_slice(r->all.each->memory[0].handle, 0, 1)));
+    if (BENCH_OK(ferry_host_begin(ferry_in(r->result), &result, &section))) {
+        look_at(r, i, *result);
+        BENCH_OK(ferry_host_end(section));
+    }
+}
+
+STEP(plain_look)
+{
+    PLAIN_LAUNCH(r, 0);
+    BENCH_CUDA(cudaMemcpyAsync(r->plain_result, r->all.each->memory[0].pointer,
+                               sizeof *r->plain_result, cudaMemcpyDeviceToHost, r->streams[0]));
+    BENCH_CUDA(cudaEventRecord(r->event, r->streams[0]));
+    BENCH_CUDA(cudaEventSynchronize(r->event));
+    look_at(r, i, *r->plain_result);
 }
 
 static void count_call(void *counter)
@@ -148,6 +221,20 @@ STEP(plain_resubmit)
     BENCH_CUDA(r->all.driver_graph_launch(graph->ready, r->streams[0]));
 }
 
+STEP(ferry_record)
+{
+    ferry_batch batch = chain_batch(&r->all, r->all.each, false);
+    BENCH_OK(ferry_batch_submit(r->queues[0], batch));
+    BENCH_OK(ferry_batch_destroy(batch));
+}
+
+STEP(plain_record)
+{
+    step_graph graph = chain_graph(&r->all, r->all.each, true);
+    BENCH_CUDA(r->all.driver_graph_launch(graph.ready, r->streams[0]));
+    step_graph_destroy(graph);
+}
+
 static void run_ferry(void *state)
 {
     rig *r = state;
@@ -168,39 +255,57 @@ static void run_plain(void *state)
 
 static void time_pair(const pairing *pair)
 {
-    rig r = {chains_create(1, pair->launches > 1 ? 64 * pair->launches : 200, STEP_COUNT), pair};
+    uint32_t count = pair->count ? pair->count : STEP_COUNT;
+    rig r = {chains_create(1, pair->launches > 1 ? 64 * pair->launches : 200, count), pair};
     r.queues[0] = r.all.each->queue;
     r.streams[0] = r.all.each->stream;
     r.queues[1] = ferry_default_queue(bench_device());
     r.streams[1] = bench_stream();
+    r.plain_result = bench_alloc_pinned(sizeof *r.plain_result);
+    BENCH_OK(ferry_alloc_pinned(bench_device(), uint32_t, 1, &r.result));
     BENCH_CUDA(cudaEventCreateWithFlags(&r.event, cudaEventDisableTiming));
     if (pair->launches > 1)
         chains_record(&r.all, false);
-    /* Each holds a launch, so it has a launch's allowance. */
+    double target = pair->target ? pair->target : PORTABLE_LAUNCH_TARGET;
     chains_compete(&r.all, (bench_case){pair->title, .seconds = 2 * WIDE_SECONDS,
-                                        .contenders = {
-                                            {"ferry", BENCH_FERRY, run_ferry},
-                                            {"plain CUDA", BENCH_BASELINE, run_plain, 1 / 1.15},
-                                        }});
+                                        .contenders = WIDE_PAIR(run_ferry, run_plain, target)});
     bench_stream_destroy(r.streams[1]);
     if (r.event)
         cudaEventDestroy(r.event);
+    cudaFreeHost(r.plain_result);
+    BENCH_OK(ferry_free(r.result));
 }
 
 void wide_launches(void)
 {
     static const pairing pairs[] = {
-        {"wait", "a launch, and a wait for its queue", ferry_round_trip, plain_round_trip, 1},
-        {"event", "a launch, and a wait for an event", ferry_await_event, plain_await_event, 1},
-        {"poll", "a launch, and polling until it is done", ferry_poll, plain_poll, 1},
-        {"two-queues", "dependent launches on two queues in turn", ferry_alternate, plain_alternate,
+        {"launch/wait", "a launch, and a wait for its queue", ferry_round_trip, plain_round_trip,
          1},
-        {"native", "a launch in a native section", ferry_lend, plain_lend, 1},
-        {"callback", "a launch, and a host function after it", ferry_call_back, plain_call_back, 1},
-        {"set-arg", "a launch in a batch whose argument changes", ferry_resubmit, plain_resubmit,
-         BATCH_STEPS},
+        {"launch/event", "a launch, and a wait for an event", ferry_await_event, plain_await_event,
+         1},
+        {"launch/poll", "a launch, and polling until it is done", ferry_poll, plain_poll, 1},
+        {"launch/poll-event", "a launch, and polling an event", ferry_poll_event, plain_poll_event,
+         1, WIDE_TARGET},
+        {"launch/two-queues", "dependent launches on two queues in turn", ferry_alternate,
+         plain_alternate, 1},
+        {"launch/queue-after", "the same, ordered by hand", ferry_order_by_hand, plain_alternate, 1,
+         WIDE_TARGET},
+        {"launch/native", "a launch in a native section", ferry_lend, plain_launch, 1},
+        {"launch/host-section", "a launch, and a look at its result in pinned memory", ferry_look,
+         plain_look, 1, WIDE_TARGET},
+        {"launch/callback", "a launch, and a host function after it", ferry_call_back,
+         plain_call_back, 1},
+        {"launch/set-arg", "a launch in a batch whose argument changes", ferry_resubmit,
+         plain_resubmit, BATCH_STEPS},
+        {"launch/new-batch", "a launch in a batch that is made and run once", ferry_record,
+         plain_record, BATCH_STEPS, WIDE_TARGET},
+        {"c++/launch/256", "a portable kernel, repeated", cpp_portable, plain_launch, 1},
+        {"c++/launch/2M", "a portable kernel, repeated", cpp_portable, plain_launch, 1, WIDE_TARGET,
+         1920 * 1080},
+        {"c++/launch/symbol", "a __global__ function, looked up each time", cpp_symbol,
+         plain_launch, 1, CUDA_LAUNCH_TARGET},
     };
     for (const pairing *pair = pairs; pair < pairs + COUNT_OF(pairs); pair++)
-        if (bench_begin("wide/launch/%s", pair->name))
+        if (bench_begin("wide/%s", pair->name))
             time_pair(pair);
 }

@@ -70,4 +70,5 @@ void bench_wide(void)
         with_every_core_busy();
     wide_launches();
     wide_calls();
+    wide_queries();
 }

@@ -1,0 +1,113 @@
+/* Calls that only ask. Each side gives one number from its answer, and they must agree. */
+#include "wide.h"
+
+enum { CALLS = 20 };
+
+typedef struct rig {
+    const struct pairing *pair;
+    bench_buffer buffer;
+    size_t answer;
+} rig;
+
+typedef struct pairing {
+    const char *name, *title;
+    size_t (*with_ferry)(const rig *r), (*plainly)(const rig *r);
+} pairing;
+
+#define QUERY(name) static size_t name(const rig *r __attribute__((unused)))
+
+QUERY(ferry_gpus)
+{
+    int count = 0;
+    BENCH_OK(ferry_gpu_count(&count));
+    return (size_t)count;
+}
+
+QUERY(plain_gpus)
+{
+    int count = 0;
+    BENCH_CUDA(cudaGetDeviceCount(&count));
+    return (size_t)count;
+}
+
+QUERY(ferry_processors)
+{
+    ferry_device_info info = {sizeof info};
+    BENCH_OK(ferry_device_describe("cuda:0", &info));
+    return info.processors;
+}
+
+QUERY(plain_processors)
+{
+    struct cudaDeviceProp properties = {0};
+    BENCH_CUDA(cudaGetDeviceProperties(&properties, 0));
+    return (size_t)properties.multiProcessorCount;
+}
+
+QUERY(ferry_total_memory)
+{
+    ferry_device_info info = {sizeof info};
+    BENCH_OK(ferry_device_get_info(bench_device(), &info));
+    return info.memory_bytes;
+}
+
+/* A program that asks often keeps the properties, which never change. */
+QUERY(plain_total_memory)
+{
+    size_t free_bytes, total_bytes = 0;
+    BENCH_CUDA(cudaMemGetInfo(&free_bytes, &total_bytes));
+    return total_bytes;
+}
+
+QUERY(ferry_is_on_gpu)
+{
+    ferry_buffer_info info = {sizeof info};
+    BENCH_OK(ferry_buffer_get_info(r->buffer.handle, &info));
+    return info.memory == FERRY_DEVICE_MEMORY;
+}
+
+QUERY(plain_is_on_gpu)
+{
+    struct cudaPointerAttributes attributes = {0};
+    BENCH_CUDA(cudaPointerGetAttributes(&attributes, r->buffer.pointer));
+    return attributes.type == cudaMemoryTypeDevice;
+}
+
+static void run_ferry(void *state)
+{
+    rig *r = state;
+    for (int i = 0; i < CALLS; i++)
+        r->answer = r->pair->with_ferry(r);
+}
+
+static void run_plain(void *state)
+{
+    rig *r = state;
+    for (int i = 0; i < CALLS; i++)
+        r->answer = r->pair->plainly(r);
+}
+
+static bool agrees(void *state)
+{
+    const rig *r = state;
+    return r->answer != 0 && r->answer == r->pair->plainly(r);
+}
+
+void wide_queries(void)
+{
+    static const pairing pairs[] = {
+        {"gpu-count", "counting the GPUs", ferry_gpus, plain_gpus},
+        {"describe", "a GPU's properties", ferry_processors, plain_processors},
+        {"device-info", "an open GPU's free memory", ferry_total_memory, plain_total_memory},
+        {"buffer-info", "the kind of memory that a buffer is", ferry_is_on_gpu, plain_is_on_gpu},
+    };
+    if (!bench_wanted("wide/ask"))
+        return;
+    rig r = {.buffer = bench_buffer_alloc(FERRY_TYPE(uint8_t), KiB)};
+    for (r.pair = pairs; r.pair < pairs + COUNT_OF(pairs); r.pair++)
+        if (bench_begin("wide/ask/%s", r.pair->name))
+            bench_run(&(bench_case){r.pair->title, .calls = CALLS, .seconds = WIDE_SECONDS,
+                                    .state = &r, .check = agrees,
+                                    .contenders = WIDE_PAIR(run_ferry, run_plain, WIDE_TARGET)});
+    BENCH_OK(ferry_free(r.buffer.handle));
+}
