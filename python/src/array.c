@@ -5,7 +5,7 @@
 #define EXCHANGE_CAPSULE "dlpack_exchange_api"
 
 static PyObject *dlpack_name, *dlpack_device_name, *interface_name, *stream_name, *version_name;
-static PyObject *version, *no_arguments;
+static PyObject *with_version, *no_arguments;
 static PyObject *exchanges; /* from a type to its table of C functions, or to None */
 
 bool array_set_up(void)
@@ -15,7 +15,8 @@ bool array_set_up(void)
            (interface_name = PyUnicode_InternFromString("__cuda_array_interface__")) &&
            (stream_name = PyUnicode_InternFromString("stream")) &&
            (version_name = PyUnicode_InternFromString("max_version")) &&
-           (version = Py_BuildValue("(ii)", DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION)) &&
+           (with_version = Py_BuildValue("{O(ii)}", version_name, DLPACK_MAJOR_VERSION,
+                                         DLPACK_MINOR_VERSION)) &&
            (no_arguments = PyTuple_New(0)) && (exchanges = PyDict_New());
 }
 
@@ -131,10 +132,8 @@ static PyObject *ask_for_capsule(PyObject *object, uintptr_t stream)
 {
     PyObject *method = PyObject_GetAttr(object, dlpack_name), *capsule = NULL;
     PyObject *number = stream ? PyLong_FromSize_t(stream) : Py_NewRef(Py_None);
-    PyObject *keywords = method && number
-                             ? Py_BuildValue("{OOOO}", stream_name, number, version_name, version)
-                             : NULL;
-    if (keywords)
+    PyObject *keywords = method && number ? PyDict_Copy(with_version) : NULL;
+    if (keywords && PyDict_SetItem(keywords, stream_name, number) == 0)
         capsule = PyObject_Call(method, no_arguments, keywords);
     if (keywords && !capsule && PyErr_ExceptionMatches(PyExc_TypeError)) {
         PyErr_Clear();

@@ -1,4 +1,5 @@
 #include "copy.h"
+#include "drop_in.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -21,6 +22,7 @@ struct pair {
 };
 
 static _Atomic uint64_t open_devices[FERRY_MAX_DEVICES];
+static struct CUctx_st *_Atomic contexts[FERRY_MAX_DEVICES];
 
 /* Devices stay open for good, so two threads that open one at once do no harm. */
 static ferry_status device_of(const struct copy *copy, ferry_device *device)
@@ -33,6 +35,9 @@ static ferry_status device_of(const struct copy *copy, ferry_device *device)
     char name[32];
     snprintf(name, sizeof name, "cuda:%d", copy->ordinal);
     FERRY_TRY(ferry_device_open_at(copy->site, name, device));
+    struct CUctx_st *context;
+    FERRY_TRY(ferry_cuda_context_at(copy->site, *device, &context));
+    atomic_store(&contexts[copy->ordinal], context);
     atomic_store(&open_devices[copy->ordinal], device->id);
     return FERRY_OK;
 }
@@ -229,6 +234,18 @@ static ferry_status transfer(const struct copy *copy, ferry_queue queue, const s
     return status;
 }
 
+static ferry_status through_wraps(const struct copy *copy, ferry_device device,
+                                  const struct pair *pair)
+{
+    ferry_queue queue;
+    FERRY_TRY(ferry_cuda_wrap_stream_at(copy->site, device, copy->stream, &queue));
+    ferry_status status = transfer(copy, queue, pair);
+    if (status == FERRY_OK && copy->wait)
+        status = ferry_queue_wait_at(copy->site, queue);
+    ferry_status destroyed = ferry_queue_destroy_at(copy->site, queue);
+    return status != FERRY_OK ? status : destroyed;
+}
+
 ferry_status copy_run(const struct copy *copy)
 {
     for (int i = 0; i < copy->gpu->axes; i++)
@@ -238,14 +255,13 @@ ferry_status copy_run(const struct copy *copy)
     pair_up(&pair, copy->gpu, copy->host);
 
     ferry_device device = {0};
-    ferry_queue queue;
     FERRY_TRY(device_of(copy, &device));
-    FERRY_TRY(ferry_cuda_wrap_stream_at(copy->site, device, copy->stream, &queue));
-    ferry_status status = transfer(copy, queue, &pair);
-    if (status == FERRY_OK && copy->wait)
-        status = ferry_queue_wait_at(copy->site, queue);
-    ferry_status destroyed = ferry_queue_destroy_at(copy->site, queue);
-    return status != FERRY_OK ? status : destroyed;
+    if (pair.count > 1 || copy->wait ||
+        !drop_in_serves(contexts[copy->ordinal], copy->stream, pair.data[HOST]))
+        return through_wraps(copy, device, &pair);
+    enum side to = copy->upwards ? GPU : HOST;
+    return ferry_memcpy_at(copy->site, pair.data[to], pair.data[!to], packed_bytes(pair.axes, 1),
+                           copy->stream);
 }
 
 ferry_status copy_trim(ferry_site site)

@@ -1,9 +1,10 @@
 /* The module ferry._native: arguments, checks and exceptions. */
 #include "array.h"
+#include "site.h"
 
 #include <stdio.h>
 
-static PyObject *error_class, *file_name_name;
+static PyObject *error_class, *handle_names[2];
 
 static PyObject *result_of(ferry_status status)
 {
@@ -21,30 +22,14 @@ static PyObject *result_of(ferry_status status)
     return NULL;
 }
 
-/* The line of Python that is calling. Its frame keeps the file's name alive. */
-static ferry_site calling_site(void)
-{
-    PyFrameObject *frame = PyEval_GetFrame();
-    if (!frame)
-        return ferry_site_of("python", 0);
-    PyObject *code = (PyObject *)PyFrame_GetCode(frame);
-    PyObject *name = PyObject_GetAttr(code, file_name_name);
-    const char *file = name ? PyUnicode_AsUTF8AndSize(name, NULL) : NULL;
-    PyErr_Clear();
-    Py_XDECREF(name);
-    Py_DECREF(code);
-    return ferry_site_of(file ? file : "python", PyFrame_GetLineNumber(frame));
-}
-
 /* A stream's handle: by the CUDA stream protocol, or as PyTorch or CuPy name it. */
 static PyObject *handle_of(PyObject *stream)
 {
     if (PyLong_Check(stream))
         return Py_NewRef(stream);
-    if (PyObject_HasAttrString(stream, "cuda_stream"))
-        return PyObject_GetAttrString(stream, "cuda_stream");
-    if (PyObject_HasAttrString(stream, "ptr"))
-        return PyObject_GetAttrString(stream, "ptr");
+    for (int i = 0; i < 2; i++)
+        if (PyObject_HasAttr(stream, handle_names[i]))
+            return PyObject_GetAttr(stream, handle_names[i]);
     if (!PyObject_HasAttrString(stream, "__cuda_stream__"))
         return PyErr_Format(PyExc_TypeError, "expected a CUDA stream or its handle, not this %R",
                             Py_TYPE(stream));
@@ -211,7 +196,9 @@ PyMODINIT_FUNC PyInit__native(void)
 {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ferry._native", .m_size = -1,
                                      .m_methods = functions};
-    if (!array_set_up() || !(file_name_name = PyUnicode_InternFromString("co_filename")))
+    if (!array_set_up() || !site_set_up() ||
+        !(handle_names[0] = PyUnicode_InternFromString("cuda_stream")) ||
+        !(handle_names[1] = PyUnicode_InternFromString("ptr")))
         return NULL;
     error_class = PyErr_NewExceptionWithDoc(
         "ferry.Error", "A failure of the library or the driver; `status` names its kind.",

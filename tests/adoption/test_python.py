@@ -45,9 +45,10 @@ def test_every_numeric_type(driver, dtype):
     assert_round_trip(driver, noise((3, 5), dtype))
 
 
+@pytest.mark.parametrize("stream", [None, 0])
 @pytest.mark.parametrize("shape", [(), (1,), (0,), (3, 0, 2), (1, 1, 1), (2,) * 10, (3_000_001,)])
-def test_any_shape(driver, shape):
-    assert_round_trip(driver, np.array(noise(shape)))
+def test_any_shape(driver, shape, stream):
+    assert_round_trip(driver, np.array(noise(shape)), stream=stream)
 
 
 def random_view(random, shape):
@@ -130,18 +131,30 @@ def test_the_producer_is_told_the_stream(driver):
     assert gpu.streams_asked_for == [stream] * 4 + [1, 2, 1, stream]
 
 
-def test_copies_are_ordered_on_their_stream(driver):
+@pytest.fixture
+def slow_streams(driver):
     if not hasattr(driver.library, "stand_in_configure"):
         pytest.skip("only the stand-in can be slowed; PyTorch's tests do this on a GPU")
+    driver.library.stand_in_configure(b"delay=5000")
+    yield
+    driver.library.stand_in_configure(b"delay=0")
+
+
+@pytest.mark.parametrize("pinned", [False, True])
+def test_copies_are_ordered_on_their_stream(driver, slow_streams, pinned):
     stream, host = driver.stream(), noise(100)
     first, second = Memory(driver, noise(100)), Memory(driver, noise(100))
-    driver.library.stand_in_configure(b"delay=5000")
+    if pinned:
+        driver("cuMemHostRegister_v2", host.ctypes.data, host.nbytes, 0)
     for seed in range(1, 9):
-        ferry.upload(first.array(), noise(100, seed=seed), stream=stream)
+        host[:] = noise(100, seed=seed)
+        ferry.upload(first.array(), host, stream=stream)
+        host[:] = 0
         driver("cuMemcpyAsync", second.address, first.address, host.nbytes, stream)
         ferry.download(host, second.array(), stream=stream)
         np.testing.assert_array_equal(host, noise(100, seed=seed))
-    driver.library.stand_in_configure(b"delay=0")
+    if pinned:
+        driver("cuMemHostUnregister", host.ctypes.data)
 
 
 @pytest.mark.parametrize("upwards", [True, False])
@@ -171,10 +184,28 @@ def test_many_threads_at_once(driver):
         list(pool.map(work, range(8)))
 
 
-def test_an_array_on_another_gpu():
+@pytest.fixture
+def other_gpu():
     if not os.environ["FERRY_TEST_DEVICES"].endswith("cuda:1"):
         pytest.skip("there is one GPU")
-    assert_round_trip(Driver(1), noise(1000))
+    return Driver(1)
+
+
+def test_the_default_stream_is_that_of_the_arrays_gpu(driver, other_gpu, slow_streams):
+    first, second = Memory(other_gpu, noise(100)), Memory(other_gpu, noise(100))
+    host = noise(100)
+    for seed, current in enumerate([driver.context, None, other_gpu.context] * 4):
+        assert driver.library.cuCtxSetCurrent(current) == 0
+        ferry.upload(first.array(), noise(100, seed=seed), stream=0)
+        other_gpu("cuMemcpyAsync", second.address, first.address, host.nbytes, 0)
+        ferry.download(host, second.array())
+        assert driver.library.cuCtxSetCurrent(None) == 0
+        np.testing.assert_array_equal(host, noise(100, seed=seed))
+
+
+def test_a_stream_of_another_gpu_is_refused(driver, other_gpu):
+    with pytest.raises(ferry.Error, match="belongs to context"):
+        ferry.upload(Memory(other_gpu, noise(4)).array(), noise(4), stream=driver.stream())
 
 
 def read_only(host):
@@ -221,12 +252,16 @@ def test_other_mistakes_are_refused(driver):
         ferry.upload(memory.array(), noise(4), stream=-1)
 
 
-def test_a_failure_of_the_library_names_the_python_line(driver):
+@pytest.mark.parametrize("stream", [None, 0])
+def test_a_failure_of_the_library_names_the_python_line(driver, stream):
     too_long = Memory(driver, noise(4)).array(lambda a: as_strided(a, (1 << 22,)))
-    with pytest.raises(ferry.Error) as caught:
-        ferry.upload(too_long, np.zeros(1 << 22, np.int32))
-    assert caught.value.status == "FERRY_OUT_OF_RANGE"
-    assert f"test_python.py:{caught.tb.tb_lineno}:" in str(caught.value)
+    names = {"ferry": ferry, "gpu": too_long, "host": np.zeros(1 << 22, np.int32), "s": stream}
+    for line in range(1, 200):  # more places than are remembered, in code that is soon freed
+        code = compile("\n" * (line - 1) + "ferry.upload(gpu, host, stream=s)", "a.py", "exec")
+        for _ in range(2):
+            with pytest.raises(ferry.Error, match=f"^a.py:{line}: ") as caught:
+                exec(code, names)
+            assert caught.value.status == "FERRY_OUT_OF_RANGE"
 
 
 def test_no_reference_is_kept(driver):
