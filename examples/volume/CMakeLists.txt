@@ -13,10 +13,11 @@ if(NOT TEEM_INCLUDE_DIR OR NOT TEEM_LIBRARY)
   return()
 endif()
 
-add_executable(ferry-volume fleet.c levels.c main.c options.c render.c scan.c)
+find_package(ZLIB 1.2.9 REQUIRED)
+add_executable(ferry-volume fleet.c geometry.c levels.c main.c options.c render.c scan.c)
 target_include_directories(ferry-volume SYSTEM PRIVATE ${TEEM_INCLUDE_DIR})
 target_link_libraries(ferry-volume PRIVATE ferry_volume_caster ferry_examples_common ferry
-                                           ${TEEM_LIBRARY})
+                                           ${TEEM_LIBRARY} ZLIB::ZLIB)
 # Vectorizes the loops over every sample, which have comparisons in them.
 set_source_files_properties(levels.c scan.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 

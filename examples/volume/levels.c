@@ -1,5 +1,6 @@
 #include "levels.h"
 
+#include "ranks.h"
 #include "report.h"
 
 #include <math.h>
@@ -65,14 +66,20 @@ static size_t pick(size_t run, size_t stride)
     return run * stride + (run * UINT64_C(0x9e3779b97f4a7c15) >> 24) % stride;
 }
 
-bool levels_survey(const scan *volume, interval *range, interval *window)
+/* What a rank has not seen is -INFINITY, so that the maximum over all ranks is what one would have
+ * found alone. */
+struct survey {
+    double minus_low, high, picked[SURVEYED];
+};
+
+static bool survey_plane(const scan *volume, size_t z, struct survey *found)
 {
-    static double picked[SURVEYED];
-    size_t stride = (volume->count + SURVEYED - 1) / SURVEYED, runs = 0, kept = 0;
-    double chunk[SCAN_CHUNK], low = INFINITY, high = -INFINITY;
-    for (size_t first = 0; first < volume->count; first += SCAN_CHUNK) {
-        size_t count = smaller(SCAN_CHUNK, volume->count - first);
-        if (!scan_read(volume, first, count, chunk))
+    size_t stride = (volume->count + SURVEYED - 1) / SURVEYED;
+    size_t total = volume->part.rows * volume->grid.size[0];
+    double chunk[SCAN_CHUNK], low = -found->minus_low, high = found->high;
+    for (size_t done = 0; done < total; done += SCAN_CHUNK) {
+        size_t count = smaller(SCAN_CHUNK, total - done);
+        if (!scan_read(volume, z, done, count, chunk))
             return false;
         for (size_t i = 0; i < count; i++) {
             if (__builtin_expect(!(chunk[i] >= low && chunk[i] <= high), 0) && isfinite(chunk[i])) {
@@ -80,12 +87,37 @@ bool levels_survey(const scan *volume, interval *range, interval *window)
                 high = fmax(high, chunk[i]);
             }
         }
-        for (size_t at; (at = pick(runs, stride) - first) < count; runs++)
-            if (isfinite(chunk[at]))
-                picked[kept++] = chunk[at];
+        size_t first = scan_index(volume, volume->part.y, z) + done;
+        for (size_t run = first / stride; run * stride < first + count; run++) {
+            size_t at = pick(run, stride) - first;
+            if (at < count && isfinite(chunk[at]))
+                found->picked[run] = chunk[at];
+        }
     }
-    *range = low <= high ? (interval){low, high} : (interval){0, 0};
-    *window = choose_window(picked, kept, *range);
+    found->minus_low = -low;
+    found->high = high;
+    return true;
+}
+
+bool levels_survey(const scan *volume, interval *range, interval *window)
+{
+    static struct survey found;
+    found.minus_low = found.high = -INFINITY;
+    for (size_t i = 0; i < SURVEYED; i++)
+        found.picked[i] = -INFINITY;
+    bool ok = true;
+    for (size_t z = volume->part.z; ok && z < volume->part.z + volume->part.planes; z++)
+        ok = survey_plane(volume, z, &found);
+    if (!ranks_agree(ok))
+        return false;
+    ranks_maximum(&found, sizeof found / sizeof(double));
+
+    size_t kept = 0;
+    for (size_t i = 0; i < SURVEYED; i++)
+        if (isfinite(found.picked[i]))
+            found.picked[kept++] = found.picked[i];
+    *range = isfinite(found.high) ? (interval){-found.minus_low, found.high} : (interval){0, 0};
+    *window = choose_window(found.picked, kept, *range);
     return true;
 }
 
@@ -103,13 +135,14 @@ void levels_to_window(interval stored, interval window, float *gain, float *bias
     *bias = (float)low;
 }
 
-static bool read_levels(const scan *volume, size_t first, size_t count, interval values,
-                        size_t level_bytes, void *levels)
+static bool read_levels(const scan *volume, size_t z, interval values, size_t level_bytes,
+                        void *levels)
 {
+    size_t count = volume->part.rows * volume->grid.size[0];
     double most = level_bytes == 1 ? UINT8_MAX : UINT16_MAX, chunk[SCAN_CHUNK];
     for (size_t done = 0; done < count; done += SCAN_CHUNK) {
         size_t part = smaller(SCAN_CHUNK, count - done);
-        if (!scan_read(volume, first + done, part, chunk))
+        if (!scan_read(volume, z, done, part, chunk))
             return false;
         for (size_t i = 0; i < part; i++)
             chunk[i] = held(fraction(chunk[i], values) * most + 0.5, 0, most);
@@ -137,15 +170,21 @@ static void stored_here(const ferry_bricks *bricks, int axis, size_t *first, siz
     }
 }
 
-bool levels_upload(const scan *volume, interval values, ferry_type type, const ferry_bricks *bricks)
+scan_part levels_needed(const ferry_bricks *bricks)
 {
     size_t y, y_end, z, z_end;
     stored_here(bricks, 1, &y, &y_end);
     stored_here(bricks, 2, &z, &z_end);
-    if (z >= z_end)
+    return z < z_end ? (scan_part){y, y_end - y, z, z_end - z} : (scan_part){0};
+}
+
+bool levels_upload(const scan *volume, interval values, ferry_type type, const ferry_bricks *bricks)
+{
+    size_t z = volume->part.z, z_end = z + volume->part.planes;
+    if (z == z_end)
         return true;
 
-    size_t width = volume->grid.size[0], height = volume->grid.size[1], rows = y_end - y;
+    size_t width = volume->grid.size[0], rows = volume->part.rows;
     size_t row_bytes = width * FERRY_TYPE_BYTES(type), plane_bytes = rows * row_bytes;
     size_t most_planes = smaller((SLAB_BYTES + plane_bytes - 1) / plane_bytes, z_end - z);
     char *slab = malloc(most_planes * plane_bytes);
@@ -155,11 +194,10 @@ bool levels_upload(const scan *volume, interval values, ferry_type type, const f
     for (; ok && z < z_end; z += most_planes) {
         size_t planes = smaller(most_planes, z_end - z);
         for (size_t i = 0; ok && i < planes; i++)
-            ok = read_levels(volume, ((z + i) * height + y) * width, rows * width, values,
-                             FERRY_TYPE_BYTES(type), slab + i * plane_bytes);
+            ok = read_levels(volume, z + i, values, FERRY_TYPE_BYTES(type), slab + i * plane_bytes);
         ferry_host_range host = ferry_host_of(slab, type, true, 3, width, rows, planes,
                                               (ptrdiff_t)row_bytes, (ptrdiff_t)plane_bytes);
-        ok = ok && succeeded(ferry_bricks_update(bricks, 0, y, z, host));
+        ok = ok && succeeded(ferry_bricks_update(bricks, 0, volume->part.y, z, host));
     }
     free(slab);
     return ok;

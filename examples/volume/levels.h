@@ -10,7 +10,11 @@ typedef struct interval {
     double low, high;
 } interval;
 
-/* Reads the scan once, for the range of its finite samples and a window that shows its subject. */
+/* The part of the scan that the bricks of this process store. */
+scan_part levels_needed(const ferry_bricks *bricks);
+
+/* Finds the range of the scan's finite samples, and a window that shows its subject. All ranks must
+ * call it, and each reads its own part. */
 bool levels_survey(const scan *volume, interval *range, interval *window);
 
 /* The values worth storing for a window: outliers must not leave it only a few levels. */

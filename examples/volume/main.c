@@ -90,7 +90,8 @@ static bool run(const options *given, ranks job)
     size_t frame_bytes = subject.width * subject.height * FERRY_TYPE_BYTES(scene_pixel(&subject));
     ok = ok && fleet_open(given->devices, job, frame_bytes, &all) &&
          ranks_agree(cut(given, &volume, &all, &subject) &&
-                     load(given, &volume, &subject, &view.rays));
+                     scan_keep(&volume, levels_needed(&subject.bricks))) &&
+         ranks_agree(load(given, &volume, &subject, &view.rays));
     scan_close(&volume);
     ok = ok && render(&subject, &all, job, &picture) &&
          ranks_agree(job.rank != 0 || image_write_png(given->output, &picture));

@@ -20,6 +20,9 @@ bool ranks_agree(bool ok);
 /* Gives each rank every rank's `bytes`, in their order. */
 void ranks_gather(const void *mine, size_t bytes, void *all);
 
+/* Replaces each of `count` doubles with its maximum over the ranks. */
+void ranks_maximum(void *doubles, size_t count);
+
 /* Moves `data` from the rank `owner` to rank 0. Those two must call it; any other may. */
 void ranks_deliver(int owner, void *data, size_t bytes);
 

@@ -20,6 +20,11 @@ void ranks_gather(const void *mine, size_t bytes, void *all)
     memcpy(all, mine, bytes);
 }
 
+void ranks_maximum(void *doubles, size_t count)
+{
+    (void)doubles, (void)count;
+}
+
 void ranks_deliver(int owner, void *data, size_t bytes)
 {
     (void)owner, (void)data, (void)bytes;

@@ -52,6 +52,12 @@ void ranks_gather(const void *mine, size_t bytes, void *all)
         memcpy(all, mine, bytes);
 }
 
+void ranks_maximum(void *doubles, size_t count)
+{
+    if (job.count > 1)
+        MPI_Allreduce(MPI_IN_PLACE, doubles, (int)count, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+}
+
 void ranks_deliver(int owner, void *data, size_t bytes)
 {
     for (size_t done = 0; owner != 0 && done < bytes; done += MESSAGE_BYTES) {

@@ -1,16 +1,21 @@
 #include "scan.h"
 
+#include "geometry.h"
 #include "report.h"
 
-#include <teem/nrrd.h>
+#include <zlib.h>
 
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* The most that deflate can shrink anything by. */
+#define BEST_GZIP_RATIO 1032
+
 struct scan_source {
-    Nrrd *nrrd; /* its data is NULL while the samples are in the file */
+    Nrrd *nrrd;        /* its data is NULL while the samples are in the file */
+    scan_part decoded; /* what that data holds */
     NrrdIoState *io;
     off_t start;
 };
@@ -55,84 +60,88 @@ static bool check_header(scan *volume)
     return true;
 }
 
-/* A spacing that the file leaves out is taken to be like the first that it gives. */
-static void read_spacings(const Nrrd *nrrd, grid *voxels)
+static bool make_room(scan *volume, scan_part part)
 {
-    double spacing[3], usual = 1, direction[NRRD_SPACE_DIM_MAX];
-    for (int axis = 2; axis >= 0; axis--) {
-        const NrrdAxisInfo *info = &nrrd->axis[axis];
-        nrrdSpacingCalculate(nrrd, (unsigned)axis, &spacing[axis], direction);
-        if (!isnormal(spacing[axis]))
-            spacing[axis] =
-                (info->max - info->min) / (double)(info->size - (info->center == nrrdCenterNode));
-        if (isnormal(spacing[axis]))
-            usual = fabs(spacing[axis]);
-    }
-    for (int axis = 0; axis < 3; axis++)
-        for (int i = 0; i < 3; i++)
-            voxels->axes[axis][i] = i != axis ? 0 : isnormal(spacing[axis]) ? spacing[axis] : usual;
+    size_t bytes = part.planes * part.rows * volume->grid.size[0] * volume->sample_bytes;
+    size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    if (bytes > memory)
+        return complain(
+            "%s: the sizes are too large: they need %zu bytes, and this machine has %zu",
+            volume->path, bytes, memory);
+    /* Decoders expect zeros. nrrdLoad would write them, which for a false size takes seconds. */
+    volume->source->nrrd->data = calloc(1, bytes);
+    volume->source->decoded = part;
+    return volume->source->nrrd->data ||
+           complain("%s: no memory for %zu bytes", volume->path, bytes);
 }
 
-/* Turns the anatomical spaces into left-posterior-superior, which is the camera's. */
-static void read_geometry(const Nrrd *nrrd, grid *voxels)
+static void mend_byte_order(const scan *volume, void *samples, size_t count)
 {
-    int space = nrrd->space;
-    bool ras =
-        space == nrrdSpaceRightAnteriorSuperior || space == nrrdSpaceRightAnteriorSuperiorTime;
-    bool las = space == nrrdSpaceLeftAnteriorSuperior || space == nrrdSpaceLeftAnteriorSuperiorTime;
-    bool lps =
-        space == nrrdSpaceLeftPosteriorSuperior || space == nrrdSpaceLeftPosteriorSuperiorTime;
-    double sign[3] = {ras ? -1 : 1, ras || las ? -1 : 1, 1};
-    for (int axis = 0; axis < 3; axis++)
-        for (int i = 0; i < 3; i++)
-            voxels->axes[axis][i] = sign[i] * nrrd->axis[axis].spaceDirection[i];
-
-    bool directed = nrrd->spaceDim >= 3 && grid_is_solid(voxels);
-    if (!directed)
-        read_spacings(nrrd, voxels);
-    if (!directed || !(ras || las || lps))
-        grid_stand_up(voxels);
+    const struct scan_source *source = volume->source;
+    if (source->io->encoding->endianMatters && source->io->endian != airMyEndian())
+        nrrdSwapEndian(&(Nrrd){samples, source->nrrd->type, 1, {{count}}});
 }
 
 static bool decode(scan *volume)
 {
     Nrrd *nrrd = volume->source->nrrd;
     NrrdIoState *io = volume->source->io;
-    size_t bytes = volume->count * volume->sample_bytes;
-    size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    if (bytes > memory)
-        return complain(
-            "%s: the sizes are too large: they need %zu bytes, and this machine has %zu",
-            volume->path, bytes, memory);
+    if (!make_room(volume, (scan_part){0, volume->grid.size[1], 0, volume->grid.size[2]}))
+        return false;
     if (!io->dataFile) /* there are several */
         return !nrrdLoad(nrrd, volume->path, NULL) || teem_failed(volume, "damaged or truncated");
-
-    /* Decoders expect zeros. nrrdLoad would write them, which for a false size takes seconds. */
-    nrrd->data = calloc(1, bytes);
-    if (!nrrd->data)
-        return complain("%s: no memory for %zu bytes", volume->path, bytes);
     if (io->encoding->read(io->dataFile, nrrd->data, volume->count, nrrd, io))
         return teem_failed(volume, "damaged or truncated");
-    if (io->encoding->endianMatters && io->endian != airMyEndian())
-        nrrdSwapEndian(nrrd);
+    mend_byte_order(volume, nrrd->data, volume->count);
     return true;
+}
+
+/* Teem decodes all or nothing, and a rank of many needs only its part. */
+static bool inflate_part(scan *volume, scan_part part)
+{
+    struct scan_source *source = volume->source;
+    if (!make_room(volume, part))
+        return false;
+    int file = fileno(source->io->dataFile), error = Z_OK;
+    gzFile stream = lseek(file, source->start, SEEK_SET) < 0 ? NULL : gzdopen(dup(file), "rb");
+    if (!stream)
+        return complain("%s: %s", volume->path, strerror(errno));
+
+    size_t count = part.rows * volume->grid.size[0], bytes = count * volume->sample_bytes,
+           got = bytes;
+    char *plane = source->nrrd->data;
+    for (size_t z = part.z; z < part.z + part.planes && got == bytes; z++, plane += bytes) {
+        size_t offset = scan_index(volume, part.y, z) * volume->sample_bytes;
+        gzseek(stream, (z_off_t)offset + source->io->byteSkip, SEEK_SET);
+        got = gzfread(plane, 1, bytes, stream);
+        mend_byte_order(volume, plane, count);
+    }
+    gzgetc(stream); /* past the last sample, this compares the checksum */
+    gzerror(stream, &error);
+    gzclose(stream);
+    return (got == bytes && error == Z_OK) ||
+           complain("%s: the compressed data is damaged or truncated", volume->path);
 }
 
 static bool find_samples(scan *volume)
 {
     struct scan_source *source = volume->source;
     struct stat file;
-    if (source->io->encoding != nrrdEncodingRaw || !source->io->dataFile ||
+    /* A negative skip counts from the end, which only decoding finds. */
+    bool is_gzip = source->io->encoding == nrrdEncodingGzip && source->io->byteSkip >= 0;
+    if ((source->io->encoding != nrrdEncodingRaw && !is_gzip) || !source->io->dataFile ||
         fstat(fileno(source->io->dataFile), &file) != 0 || !S_ISREG(file.st_mode))
         return decode(volume);
 
     source->start = ftello(source->io->dataFile);
     size_t present = file.st_size > source->start ? (size_t)(file.st_size - source->start) : 0;
     const size_t *size = volume->grid.size;
-    return present / volume->sample_bytes >= volume->count ||
-           complain("%s: truncated: sizes of %zux%zux%zu need %zu bytes of data, but there are %zu",
-                    volume->path, size[0], size[1], size[2], volume->count * volume->sample_bytes,
-                    present);
+    size_t bytes = volume->count * volume->sample_bytes;
+    return present >= bytes / (is_gzip ? BEST_GZIP_RATIO : 1) ||
+           complain(
+               "%s: truncated: sizes of %zux%zux%zu need %zu bytes of data, but there are %zu%s",
+               volume->path, size[0], size[1], size[2], bytes, present,
+               is_gzip ? ", compressed" : "");
 }
 
 bool scan_open(const char *path, scan *volume)
@@ -150,8 +159,16 @@ bool scan_open(const char *path, scan *volume)
     }
     if (!check_header(volume))
         return false;
-    read_geometry(source->nrrd, &volume->grid);
+    geometry_read(source->nrrd, &volume->grid);
     return find_samples(volume);
+}
+
+bool scan_keep(scan *volume, scan_part part)
+{
+    const struct scan_source *source = volume->source;
+    volume->part = part;
+    return part.planes == 0 || source->nrrd->data || source->io->encoding == nrrdEncodingRaw ||
+           inflate_part(volume, part);
 }
 
 #define WIDEN(nrrd_type, T)                                                                        \
@@ -176,22 +193,25 @@ static void widen(int type, const void *stored, size_t count, double *samples)
     }
 }
 
-bool scan_read(const scan *volume, size_t first, size_t count, double *samples)
+bool scan_read(const scan *volume, size_t z, size_t first, size_t count, double *samples)
 {
     const struct scan_source *source = volume->source;
-    size_t offset = first * volume->sample_bytes, bytes = count * volume->sample_bytes;
     if (source->nrrd->data) {
+        const scan_part *held = &source->decoded;
+        size_t row = (z - held->z) * held->rows + volume->part.y - held->y;
+        size_t offset = (row * volume->grid.size[0] + first) * volume->sample_bytes;
         widen(source->nrrd->type, (char *)source->nrrd->data + offset, count, samples);
         return true;
     }
 
     double stored[SCAN_CHUNK];
+    size_t offset = (scan_index(volume, volume->part.y, z) + first) * volume->sample_bytes;
+    size_t bytes = count * volume->sample_bytes;
     ssize_t got = pread(fileno(source->io->dataFile), stored, bytes, source->start + (off_t)offset);
     if (got != (ssize_t)bytes)
         return complain("%s: %s", volume->path,
                         got < 0 ? strerror(errno) : "truncated while it was being read");
-    if (source->io->endian != airMyEndian())
-        nrrdSwapEndian(&(Nrrd){stored, source->nrrd->type, 1, {{count}}});
+    mend_byte_order(volume, stored, count);
     widen(source->nrrd->type, stored, count, samples);
     return true;
 }

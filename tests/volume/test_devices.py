@@ -54,6 +54,15 @@ def test_ranks_share_any_count_of_bricks(tmp_path, scan, options):
 
 
 @ON_CPU_ONLY
+@pytest.mark.parametrize("encoding", ["raw", "gzip", "bzip2"])
+def test_ranks_that_each_read_a_part_choose_the_window_of_the_whole(tmp_path, encoding):
+    voxels = clouds((70, 72, 30))  # cut across its rows and its planes, and more than is surveyed
+    voxels[40:, 40:] *= 3
+    scan = write_scan(tmp_path / "scan.nrrd", voxels.astype(">i2"), encoding=encoding)
+    assert difference(draw(tmp_path, scan, ranks=4), draw(tmp_path, scan)) <= 2
+
+
+@ON_CPU_ONLY
 @pytest.mark.parametrize(
     ("devices", "output", "cause"),
     [("cpu:0,abacus,cpu:0", "out.png", "abacus"), ("cpu:0", "nowhere/out.png", "nowhere")],

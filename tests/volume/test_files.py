@@ -1,5 +1,7 @@
 """What ferry-volume reads, and what it refuses."""
 
+import gzip
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -45,6 +47,21 @@ def test_detached_data_loads(tmp_path, fields, prefix):
     )
 
 
+@pytest.mark.parametrize("skip", [3, -1])
+def test_a_skip_in_compressed_data_counts_decoded_bytes(tmp_path, skip):
+    (tmp_path / "data.gz").write_bytes(gzip.compress(b"abc" + VOXELS.tobytes()))
+    fields = {"byte skip": skip, "data file": "data.gz"}
+    assert_loads(tmp_path, write_scan(tmp_path / "a.nhdr", VOXELS, fields, "gzip"))
+
+
+def test_compressed_data_with_a_wrong_checksum_is_refused(tmp_path):
+    path = write_scan(tmp_path / "a.nrrd", VOXELS, encoding="gzip")
+    content = bytearray(path.read_bytes())
+    content[-8] ^= 1
+    path.write_bytes(content)
+    assert_refused(tmp_path, [path], "a.nrrd", "damaged")
+
+
 def test_a_file_for_each_slice_loads(tmp_path):
     for z, plane in enumerate(VOXELS):
         (tmp_path / f"{z}.raw").write_bytes(plane.tobytes())
@@ -70,7 +87,9 @@ def test_truncated_data_is_refused(tmp_path, encoding):
         ({"sizes": "7 0 5"}, "raw", "size"),
         ({"sizes": "7 -6 5"}, "raw", "size"),
         ({"sizes": "100000 100000 100000"}, "raw", "2000000000000000 bytes"),
-        ({"sizes": "100000 100000 100000"}, "gzip", "too large"),
+        ({"sizes": "100000 100000 100000"}, "gzip", "truncated"),
+        ({"sizes": "100000 100000 100000"}, "bzip2", "too large"),
+        ({"sizes": "7 6 6"}, "gzip", "truncated"),
         ({"sizes": "1000 1000 500"}, "gzip", "truncated"),
         ({"sizes": "4294967296 4294967296 2"}, "raw", "size"),
         ({"sizes": "4294967296 2147483648 1"}, "raw", "too large"),
