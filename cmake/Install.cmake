@@ -30,7 +30,7 @@ install(FILES ${generated}/ferry.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfi
 if(FERRY_PROGRAMS)
   file(RELATIVE_PATH libraries_from_programs ${CMAKE_INSTALL_FULL_BINDIR}
        ${CMAKE_INSTALL_FULL_LIBDIR})
-  foreach(program ferry_cli ferry-sobel ferry-reduce ferry-mapped ferry-volume)
+  foreach(program ferry_cli ferry-scene ferry-sobel ferry-reduce ferry-mapped ferry-volume)
     if(TARGET ${program})
       set_property(TARGET ${program} APPEND PROPERTY INSTALL_RPATH
                    $ORIGIN/${libraries_from_programs})

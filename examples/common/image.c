@@ -3,10 +3,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { PNG_FIRST_BYTE = 0x89, JPEG_FIRST_BYTE = 0xff };
 
 bool image_allocate(image *picture, const char *path, size_t width, size_t height)
 {
@@ -41,9 +44,9 @@ static bool decode(FILE *file, const char *path, image *picture)
 {
     /* One byte tells the formats apart, and can be put back even into a pipe. */
     switch (ungetc(getc(file), file)) {
-    case 0x89:
+    case PNG_FIRST_BYTE:
         return png_decode(file, path, picture);
-    case 0xff:
+    case JPEG_FIRST_BYTE:
         return jpeg_decode(file, path, picture);
     case EOF:
         return complain("%s: %s", path, ferror(file) ? strerror(errno) : "the file is empty");
@@ -104,8 +107,26 @@ static bool replace(const char *target, mode_t mode, const char *path, const ima
     return written;
 }
 
+static bool is_named(const char *path, const char *pattern)
+{
+    return fnmatch(pattern, path, FNM_CASEFOLD) == 0;
+}
+
+/* A pattern such as *.jpg on a command line puts somebody's second photo in the output's place. */
+static bool holds_something_else(const char *path)
+{
+    FILE *file = is_named(path, "*.png") ? NULL : fopen(path, "rbe");
+    if (!file)
+        return false;
+    int first = getc(file);
+    fclose(file);
+    return first != EOF && first != PNG_FIRST_BYTE;
+}
+
 bool image_write_png(const char *path, const image *picture)
 {
+    if (is_named(path, "*.jpg") || is_named(path, "*.jpeg"))
+        return complain("cannot write %s: the output is a PNG, so end its name with .png", path);
     struct stat existing;
     if (stat(path, &existing) != 0) {
         mode_t mask = umask(0);
@@ -116,6 +137,8 @@ bool image_write_png(const char *path, const image *picture)
         int descriptor = open(path, O_WRONLY | O_CLOEXEC);
         return descriptor >= 0 ? encode(descriptor, path, picture) : cannot_write(path);
     }
+    if (holds_something_else(path))
+        return complain("cannot write %s: it exists, and is not a PNG", path);
     /* A link stays a link, and a read-only file stays as it is. */
     char *target = realpath(path, NULL);
     bool written = target && access(target, W_OK) == 0

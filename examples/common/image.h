@@ -22,7 +22,8 @@ typedef struct image {
  * with no gamma or colour profile applied. */
 bool image_read(const char *path, image *picture);
 
-/* Writes a PNG. An existing file is replaced only once the new one is complete. */
+/* Writes a PNG. An existing file is replaced only once the new one is complete, and never if
+ * neither its name nor its content is a PNG's. */
 bool image_write_png(const char *path, const image *picture);
 
 void image_free(image *picture);

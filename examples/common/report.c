@@ -42,6 +42,11 @@ bool parse_count(const char *option, const char *text, size_t least, size_t most
     return true;
 }
 
+bool asks_for_help(const char *argument)
+{
+    return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
+}
+
 int show_usage(const char *usage, bool asked_for)
 {
     fputs(usage, asked_for ? stdout : stderr);

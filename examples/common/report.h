@@ -18,6 +18,9 @@ bool succeeded(ferry_status status);
 /* Reads the value of `option` as a whole number from `least` to `most`, or complains. */
 bool parse_count(const char *option, const char *text, size_t least, size_t most, size_t *count);
 
+/* For a command line without options. */
+bool asks_for_help(const char *argument);
+
 /* Prints a usage text, as the answer to --help or else as an error, and returns the exit status. */
 int show_usage(const char *usage, bool asked_for);
 

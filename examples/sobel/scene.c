@@ -100,7 +100,8 @@ int main(int argc, char **argv)
 {
     static uint8_t pixels[HEIGHT][WIDTH][3];
     if (argc != 2 || argv[1][0] == '-')
-        return show_usage("Usage: ferry-scene OUT.png\n", false);
+        return show_usage("Usage: ferry-scene OUT.png\nDraws a picture to try ferry-sobel on.\n",
+                          argc == 2 && asks_for_help(argv[1]));
     for (int x = 0; x < WIDTH; x++) {
         float crests[RIDGES];
         for (int ridge = 0; ridge < RIDGES; ridge++)

@@ -6,7 +6,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+
+/* A line of this file would explain nothing to the reader of a message. */
+#define NOWHERE ((ferry_site){0})
 
 static const char usage[] = "Usage: ferry info\n"
                             "Lists the devices and their limits, or says why there is no GPU.\n";
@@ -34,7 +36,7 @@ static void print_gpu(const ferry_device_info *info)
 static bool print_device(const char *name)
 {
     ferry_device_info info = {.size = sizeof info};
-    if (!succeeded(ferry_device_describe(name, &info)))
+    if (!succeeded(ferry_device_describe_at(NOWHERE, name, &info)))
         return false;
     printf("\n%s: %s\n", info.name, info.model);
     printf("  memory           %.1f GiB\n", (double)info.memory_bytes / (1 << 30));
@@ -48,12 +50,11 @@ static bool print_device(const char *name)
 int ferry_info_command(int argc, char **argv)
 {
     if (argc > 1)
-        return show_usage(usage, strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0);
+        return show_usage(usage, asks_for_help(argv[1]));
 
     printf("ferry %s\n", ferry_version());
     int gpus = 0;
-    ferry_status status =
-        ferry_gpu_count_at((ferry_site){0}, &gpus); /* a line here explains nothing */
+    ferry_status status = ferry_gpu_count_at(NOWHERE, &gpus);
     if (status != FERRY_OK)
         printf("\nno GPU: %s\n", ferry_error_message());
 
@@ -67,7 +68,7 @@ int ferry_info_command(int argc, char **argv)
     healthy &= print_device("cpu:0");
 
     ferry_device_info chosen = {.size = sizeof chosen};
-    if (healthy && (healthy = succeeded(ferry_device_describe("auto", &chosen))))
+    if (healthy && (healthy = succeeded(ferry_device_describe_at(NOWHERE, "auto", &chosen))))
         printf("\nauto is %s\n", chosen.name);
     return healthy ? EXIT_SUCCESS : EXIT_FAILURE;
 }

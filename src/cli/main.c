@@ -26,7 +26,7 @@ static int run(int argc, char **argv)
         printf("ferry %s\n", ferry_version());
         return EXIT_SUCCESS;
     }
-    bool asked_for_help = strcmp(argv[0], "--help") == 0 || strcmp(argv[0], "-h") == 0;
+    bool asked_for_help = asks_for_help(argv[0]) || strcmp(argv[0], "help") == 0;
     if (!asked_for_help)
         complain("there is no command \"%s\"", argv[0]);
     return show_usage(usage, asked_for_help);

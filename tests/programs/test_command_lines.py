@@ -12,6 +12,7 @@ from programs import refusal, run
         "ferry",
         "ferry info",
         "ferry bench",
+        "ferry-scene",
         "ferry-sobel",
         "ferry-reduce",
         "ferry-mapped",
@@ -51,6 +52,13 @@ def test_version():
 def test_mistakes(command, status, cause, tmp_path):
     (tmp_path / "in").touch()
     assert cause in refusal(*command.split(), status=status, cwd=tmp_path)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("b.JPG", "with .png"), ("b.nrrd", "is not a PNG")])
+def test_a_file_of_another_kind_is_not_written_over(tmp_path, name, cause):
+    (tmp_path / name).write_text("precious")
+    assert cause in refusal("ferry-scene", tmp_path / name)
+    assert (tmp_path / name).read_text() == "precious"
 
 
 def test_output_that_is_lost_is_an_error():
