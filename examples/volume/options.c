@@ -11,7 +11,7 @@
 #define MAX_SIDE 16384
 
 const char USAGE[] =
-    "usage: ferry-volume [OPTION...] VOLUME OUT.png\n"
+    "Usage: ferry-volume [OPTION...] VOLUME OUT.png\n"
     "Ray-casts a 3D NRRD scan, cut into bricks over one or more devices.\n"
     "\n"
     "  --devices LIST     such as cuda:0,cuda:1 or all; under mpirun, dealt out by local rank\n"
@@ -20,8 +20,7 @@ const char USAGE[] =
     "  --view AZ,EL       degrees around and above the front (default: -30,15)\n"
     "  --zoom FACTOR      at 1, the default, the whole volume just fits\n"
     "  --window LOW,HIGH  values from clear to solid (default: from the histogram)\n"
-    "  --project z        instead, the maximum along z as grey, one pixel a column\n"
-    "  --help\n";
+    "  --project z        instead, the maximum along z as grey, one pixel a column\n";
 
 /* Reads a finite number that `end` follows, and moves past both. */
 static bool read_number(const char **text, char end, double *number)
@@ -101,6 +100,7 @@ bool options_parse(int argc, char **argv, options *given)
     if (given->help)
         return true;
     if (argc - optind != 2) {
+        complain("needs a volume to read and a picture to write");
         fputs(USAGE, stderr);
         return false;
     }

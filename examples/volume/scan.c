@@ -144,6 +144,21 @@ static bool find_samples(scan *volume)
                is_gzip ? ", compressed" : "");
 }
 
+/* Teem drops such a line in silence, whatever field it holds. */
+static bool last_line_is_unended(const char *path)
+{
+    struct stat about;
+    FILE *file = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "re") : NULL;
+    if (!file)
+        return false;
+    char line[4096];
+    bool in_header = fgets(line, sizeof line, file) && strncmp(line, "NRRD", 4) == 0;
+    while (in_header && !feof(file))
+        in_header = fgets(line, sizeof line, file) && !strchr("\r\n", line[0]);
+    fclose(file);
+    return in_header && line[0] != '#' && !strchr(line, '\r');
+}
+
 bool scan_open(const char *path, scan *volume)
 {
     *volume = (scan){path, .source = calloc(1, sizeof *volume->source)};
@@ -151,6 +166,8 @@ bool scan_open(const char *path, scan *volume)
     if (!source || !(source->nrrd = nrrdNew()) || !(source->io = nrrdIoStateNew()))
         return complain("no memory to read %s", path);
 
+    if (last_line_is_unended(path))
+        return complain("%s: the header is truncated, or its last line needs a newline", path);
     nrrdStateVerboseIO = 0;
     source->io->skipData = source->io->keepNrrdDataFileOpen = AIR_TRUE;
     if (nrrdLoad(source->nrrd, path, source->io)) {

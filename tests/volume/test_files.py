@@ -103,6 +103,17 @@ def test_a_bad_header_is_refused_with_the_cause(tmp_path, fields, encoding, caus
     assert_refused(tmp_path, [path], "bad.nrrd", cause)
 
 
+@pytest.mark.parametrize("last", ["byte skip: 2", "data file: data.raw"])
+def test_a_last_field_without_a_newline_is_not_dropped(tmp_path, last):
+    (tmp_path / "data.raw").write_bytes(b"ab" + VOXELS.tobytes())
+    path = write_scan(tmp_path / "a.nhdr", VOXELS, {"data file": "data.raw", "byte skip": 2})
+    others = path.read_bytes().split(b"\n\n")[0].decode().replace(f"\n{last}", "")
+    path.write_text(f"{others}\n{last}")
+    assert_refused(tmp_path, [path], "needs a newline")
+    path.write_text(f"{others}\n{last}\n")
+    assert_loads(tmp_path, path)
+
+
 def test_other_files_are_refused(tmp_path):
     assert_refused(tmp_path, [tmp_path / "absent.nrrd"], "absent.nrrd", "No such file")
     (tmp_path / "empty.nrrd").touch()
