@@ -36,11 +36,10 @@ def write_project(folder, lists=FIND_PACKAGE):
     return folder
 
 
-def assert_runs(program, libraries=""):
-    assert run(program, FERRY_DEVICES="cpu", LD_LIBRARY_PATH=libraries) == "144\n"
+def assert_runs(program):
+    assert run(program, FERRY_DEVICES="cpu", LD_LIBRARY_PATH="") == "144\n"
     if STAND_IN:
-        path = f"{STAND_IN}:{libraries}"
-        assert run(program, FERRY_DEVICES="cuda", LD_LIBRARY_PATH=path) == "144\n"
+        assert run(program, FERRY_DEVICES="cuda", LD_LIBRARY_PATH=STAND_IN) == "144\n"
 
 
 def assert_builds_and_runs(project, *options):
@@ -104,8 +103,10 @@ def test_pkg_config(prefix, tmp_path, static):
             "--libs ferry)", "--libs --static ferry | sed s/-lferry/-l:libferry.a/)"
         )
     path = f"{Path(os.environ.get('NVCC', '')).parent}:{os.environ['PATH']}"
-    run("sh", "-ec", commands, cwd=write_project(tmp_path), PKG_CONFIG_PATH=found.parent, PATH=path)
-    assert_runs(tmp_path / "a.out", "" if static else found.parents[1])
+    with_libm = KERNEL.replace("(int)(i * i)", "(int)roundf(hypotf((float)(i * i), 1))")
+    (write_project(tmp_path) / "square.kernel.c").write_text(with_libm)
+    run("sh", "-ec", commands, cwd=tmp_path, PKG_CONFIG_PATH=found.parent, PATH=path)
+    assert_runs(tmp_path / "a.out")
 
 
 def test_installed_programs_run_and_the_man_page_has_their_options(prefix):
