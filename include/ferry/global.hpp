@@ -9,6 +9,33 @@
 namespace ferry
 {
 
+namespace detail
+{
+/* Asking takes as long as a launch, so each thread remembers. The device is part of the question
+ * since none outlasts a reset, and this is static so that a plug-in's answers go when it does. */
+static inline cudaKernel_t find(ferry_device on, const void *symbol, site where)
+{
+    static thread_local struct {
+        const void *symbol;
+        uint64_t device;
+        cudaKernel_t found;
+    } answers[31];
+    auto &answer = answers[(reinterpret_cast<uintptr_t>(symbol) + on.id) % std::size(answers)];
+    if (answer.found && answer.symbol == symbol && answer.device == on.id)
+        return answer.found;
+
+    /* On a thread with no context, the runtime would make GPU 0's current. */
+    native_section<> in_context(queue_here(ferry_default_queue(on), where));
+    cudaKernel_t found = nullptr;
+    cudaError_t result = cudaGetKernel(&found, symbol);
+    if (result != cudaSuccess)
+        check(ferry_fail_at(where, FERRY_DRIVER_ERROR, "no __global__ function to launch: %s",
+                            cudaGetErrorString(result)));
+    answer = {symbol, on.id, found};
+    return found;
+}
+} // namespace detail
+
 /* A __global__ function on a device. Keep one to launch it often. */
 template <class... Params>
 class kernel : public owner<ferry_kernel, ferry_kernel_destroy_at>
@@ -17,20 +44,8 @@ public:
     kernel() = default;
     kernel(ferry_device on, void (*symbol)(Params...), site where = {}) : owner(where)
     {
-        check(ferry_cuda_wrap_kernel_at(where, on, find(on, symbol, where), &handle_));
-    }
-
-private:
-    static cudaKernel_t find(ferry_device on, void (*symbol)(Params...), site where)
-    {
-        /* On a thread with no context, the runtime would make GPU 0's current. */
-        native_section<> in_context(queue_here(ferry_default_queue(on), where));
-        cudaKernel_t found = nullptr;
-        cudaError_t result = cudaGetKernel(&found, reinterpret_cast<const void *>(symbol));
-        if (result != cudaSuccess)
-            check(ferry_fail_at(where, FERRY_DRIVER_ERROR, "no __global__ function to launch: %s",
-                                cudaGetErrorString(result)));
-        return found;
+        cudaKernel_t found = detail::find(on, reinterpret_cast<const void *>(symbol), where);
+        check(ferry_cuda_wrap_kernel_at(where, on, found, &handle_));
     }
 };
 
