@@ -96,11 +96,18 @@ def through_pinned(gpu: Any, host: Any) -> None:
 
 
 def named_stream_cases() -> Iterator[Case]:
-    stream = cupy.cuda.Stream()
+    stream, current = cupy.cuda.Stream(), cupy.cuda.get_current_stream()
+    event = cupy.cuda.Event(disable_timing=True)
+
+    def in_order() -> Any:
+        """ferry puts a copy after the array's work on the current stream, so CuPy must too."""
+        stream.wait_event(current.record(event))
+        return stream
+
     up = Route(
         "upload/cupy",
         lambda gpu, host: ferry.upload(gpu, host, stream=stream),
-        {"set": lambda gpu, host: gpu.set(host, stream=stream)},
+        {"set": lambda gpu, host: gpu.set(host, stream=in_order())},
         cupy.from_dlpack,
         torch.Tensor.numpy,
     )
@@ -108,7 +115,7 @@ def named_stream_cases() -> Iterator[Case]:
         up,
         name="download/cupy",
         ours=lambda host, gpu: ferry.download(host, gpu, stream=stream),
-        baselines={"get": lambda host, gpu: gpu.get(stream, out=host)},
+        baselines={"get": lambda host, gpu: gpu.get(in_order(), out=host)},
     )
     for route, size in product([up, down], ["4KiB", "8MiB"]):
         yield Case(f"stream/{size}", route, SIZES[size], stream=stream)

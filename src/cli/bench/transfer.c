@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+/* Each has its own stream, as ferry has its own queue: one that was used a moment ago is quicker.
+ */
+typedef enum route { DROP_IN, PLAIN, PINNED, REGISTERED, DOUBLE_BUFFER, ROUTES } route;
+
 typedef struct transfer {
     direction way;
     const transfer_case *work;
@@ -14,19 +18,19 @@ typedef struct transfer {
     uint8_t *pinned;            /* the host side for the ceiling */
     bench_buffer device;
     ferry_queue queue;
-    cudaStream_t stream;
+    cudaStream_t streams[ROUTES];
     uint8_t *halves[2]; /* of the double buffer */
     cudaEvent_t half_done[2];
     size_t half_bytes;
 } transfer;
 
-static void queue_copy(const transfer *t, uint8_t *host, size_t offset, size_t bytes)
+static void queue_copy(const transfer *t, route by, uint8_t *host, size_t offset, size_t bytes)
 {
     uint8_t *device = (uint8_t *)t->device.pointer + offset;
     if (t->way == UP)
-        BENCH_CUDA(cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, t->stream));
+        BENCH_CUDA(cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, t->streams[by]));
     else
-        BENCH_CUDA(cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, t->stream));
+        BENCH_CUDA(cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, t->streams[by]));
 }
 
 static void run_handles(void *state)
@@ -46,34 +50,34 @@ static void run_drop_in(void *state)
 {
     transfer *t = state;
     if (t->way == UP) {
-        BENCH_OK(ferry_memcpy(t->device.pointer, t->host, t->bytes, t->stream));
-        BENCH_CUDA(cudaStreamSynchronize(t->stream));
+        BENCH_OK(ferry_memcpy(t->device.pointer, t->host, t->bytes, t->streams[DROP_IN]));
+        BENCH_CUDA(cudaStreamSynchronize(t->streams[DROP_IN]));
     } else {
-        BENCH_OK(ferry_memcpy(t->host, t->device.pointer, t->bytes, t->stream));
+        BENCH_OK(ferry_memcpy(t->host, t->device.pointer, t->bytes, t->streams[DROP_IN]));
     }
 }
 
 static void run_plain(void *state)
 {
     transfer *t = state;
-    queue_copy(t, t->host, 0, t->bytes);
+    queue_copy(t, PLAIN, t->host, 0, t->bytes);
     if (t->way == UP) /* a download to pageable memory has already waited */
-        BENCH_CUDA(cudaStreamSynchronize(t->stream));
+        BENCH_CUDA(cudaStreamSynchronize(t->streams[PLAIN]));
 }
 
 static void run_pinned(void *state)
 {
     transfer *t = state;
-    queue_copy(t, t->pinned, 0, t->bytes);
-    BENCH_CUDA(cudaStreamSynchronize(t->stream));
+    queue_copy(t, PINNED, t->pinned, 0, t->bytes);
+    BENCH_CUDA(cudaStreamSynchronize(t->streams[PINNED]));
 }
 
 static void run_registered(void *state)
 {
     transfer *t = state;
     BENCH_CUDA(cudaHostRegister(t->host, t->bytes, cudaHostRegisterDefault));
-    queue_copy(t, t->host, 0, t->bytes);
-    BENCH_CUDA(cudaStreamSynchronize(t->stream));
+    queue_copy(t, REGISTERED, t->host, 0, t->bytes);
+    BENCH_CUDA(cudaStreamSynchronize(t->streams[REGISTERED]));
     BENCH_CUDA(cudaHostUnregister(t->host));
 }
 
@@ -85,8 +89,9 @@ static size_t chunk_bytes(const transfer *t, size_t chunk)
 
 static void queue_chunk(transfer *t, size_t chunk)
 {
-    queue_copy(t, t->halves[chunk % 2], chunk * t->half_bytes, chunk_bytes(t, chunk));
-    BENCH_CUDA(cudaEventRecord(t->half_done[chunk % 2], t->stream));
+    queue_copy(t, DOUBLE_BUFFER, t->halves[chunk % 2], chunk * t->half_bytes,
+               chunk_bytes(t, chunk));
+    BENCH_CUDA(cudaEventRecord(t->half_done[chunk % 2], t->streams[DOUBLE_BUFFER]));
 }
 
 /* The CPU fills or empties one half while the other crosses the link. */
@@ -106,7 +111,7 @@ static void run_double_buffer(void *state)
         if (t->way == UP)
             queue_chunk(t, chunk);
     }
-    BENCH_CUDA(cudaStreamSynchronize(t->stream));
+    BENCH_CUDA(cudaStreamSynchronize(t->streams[DOUBLE_BUFFER]));
 }
 
 static void prepare(void *state)
@@ -179,7 +184,8 @@ static void tear_down(transfer *t)
             cudaEventDestroy(t->half_done[i]);
     }
     cudaFreeHost(t->pinned);
-    bench_stream_destroy(t->stream);
+    for (route by = 0; by < ROUTES; by++)
+        bench_stream_destroy(t->streams[by]);
     BENCH_OK(ferry_free(t->device.handle));
     free(t->expected);
     free(t->allocation);
@@ -201,8 +207,9 @@ void bench_transfer(direction way, const transfer_case *work)
         .expected = bench_alloc(bytes),
         .device = bench_buffer_alloc(FERRY_TYPE(uint8_t), bytes),
         .queue = ferry_default_queue(bench_device()),
-        .stream = bench_stream(),
     };
+    for (route by = 0; by < ROUTES; by++)
+        t.streams[by] = bench_stream();
     t.host = t.allocation + work->misalignment;
     bench_fill_random(t.host, bytes, bytes);
     bench_fill_random(t.expected, bytes, bytes);

@@ -13,7 +13,7 @@ typedef struct move {
     side source, arrived; /* pageable copies of both sides, for checking */
     struct cudaMemcpy3DParms as_box;
     ferry_queue queue;
-    cudaStream_t stream;
+    cudaStream_t stream, drop_in_stream; /* one that is shared would be warm from the other's run */
 } move;
 
 static ferry_status call_handles(const move *m)
@@ -54,10 +54,11 @@ static ferry_status call_drop_in(const move *m)
 {
     const side *to = &m->to, *from = &m->from;
     if (needs_3d_call(m))
-        return ferry_memcpy_3d(&m->as_box, m->stream);
-    return m->size.rows == 1 ? ferry_memcpy(to->pointer, from->pointer, m->size.width, m->stream)
-                             : ferry_memcpy_2d(to->pointer, to->pitch, from->pointer, from->pitch,
-                                               m->size.width, m->size.rows, m->stream);
+        return ferry_memcpy_3d(&m->as_box, m->drop_in_stream);
+    return m->size.rows == 1
+               ? ferry_memcpy(to->pointer, from->pointer, m->size.width, m->drop_in_stream)
+               : ferry_memcpy_2d(to->pointer, to->pitch, from->pointer, from->pitch, m->size.width,
+                                 m->size.rows, m->drop_in_stream);
 }
 
 static cudaError_t call_cuda(const move *m)
@@ -88,7 +89,7 @@ static cudaError_t call_cuda(const move *m)
     }
 RUN(run_handles, BENCH_OK(call_handles(m)), BENCH_OK(ferry_queue_wait(m->queue)))
 RUN(run_cpp, call_cpp(m), BENCH_OK(ferry_queue_wait(m->queue)))
-RUN(run_drop_in, BENCH_OK(call_drop_in(m)), BENCH_CUDA(cudaStreamSynchronize(m->stream)))
+RUN(run_drop_in, BENCH_OK(call_drop_in(m)), BENCH_CUDA(cudaStreamSynchronize(m->drop_in_stream)))
 RUN(run_plain, BENCH_CUDA(call_cuda(m)), BENCH_CUDA(cudaStreamSynchronize(m->stream)))
 
 static void evict(void *state)
@@ -132,9 +133,12 @@ static void time_move(const verb *what, shape size, bool through_cpp)
     size_t bytes = size.width * size.rows * size.planes;
     if ((what->to == PAGEABLE || what->from == PAGEABLE) && bytes >= 4 * KiB)
         size.calls = 1; /* or the later ones would find it cached */
-    move m = {size, side_create(what->to, what->from, size),
-              side_create(what->from, what->to, size), .queue = ferry_default_queue(bench_device()),
-              .stream = bench_stream()};
+    move m = {size,
+              side_create(what->to, what->from, size),
+              side_create(what->from, what->to, size),
+              .queue = ferry_default_queue(bench_device()),
+              .stream = bench_stream(),
+              .drop_in_stream = bench_stream()};
     m.as_box = sides_as_box(&m.to, &m.from, size);
     m.source = side_twin(&m.from);
     m.arrived = side_twin(&m.to);
@@ -164,6 +168,7 @@ static void time_move(const verb *what, shape size, bool through_cpp)
             },
     });
     bench_stream_destroy(m.stream);
+    bench_stream_destroy(m.drop_in_stream);
     side_destroy(&m.to);
     side_destroy(&m.from);
     side_destroy(&m.source);
