@@ -1,5 +1,6 @@
 /* Filling bricks from host memory, with one thread for each device. */
 #include "base/os.h"
+#include "core/submission.h"
 #include "split/bricks_plan.h"
 
 #include <ferry/queue.h>
@@ -110,11 +111,18 @@ static ferry_status upload_to_all(const struct upload *upload, const struct ferr
     return status;
 }
 
-/* An upload that is refused spoils its target, and one from nowhere always is. */
-static void spoil(struct upload upload, const struct ferry_bricks_plan *plan)
+/* Has the bricks that a refused upload was meant for give its error to their readers. */
+static ferry_status spoil(const struct ferry_bricks_plan *plan, const ferry_bounds *part,
+                          ferry_status status)
 {
-    upload.host.data = NULL;
-    upload_run(&(struct run){&upload, plan->bricks, plan->bricks + plan->count});
+    struct failure *failure = ferry__failure_capture(status);
+    for (const ferry_brick *brick = plan->bricks; brick < plan->bricks + plan->count; brick++) {
+        ferry_bounds box;
+        if (overlap(brick, part, &box))
+            ferry__spoil_args((ferry_arg[]){ferry_out(texels_of(brick, &box))}, 1, failure);
+    }
+    ferry__failure_release(failure);
+    return status;
 }
 
 static ferry_status update(ferry_site site, const struct ferry_bricks_plan *plan,
@@ -132,13 +140,13 @@ static ferry_status update(ferry_site site, const struct ferry_bricks_plan *plan
     if (fits)
         return upload_to_all(&upload, plan);
 
-    spoil(upload, plan);
-    return ferry_fail_at(
+    ferry_status status = ferry_fail_at(
         site, FERRY_OUT_OF_RANGE,
         "host memory of %zux%zux%zu elements, %zu to a voxel, does not %s a volume "
         "of %zux%zux%zu from (%zu, %zu, %zu)",
         host.extent[0], host.extent[1], host.extent[2], each, whole ? "match" : "fit in",
         plan->extent[0], plan->extent[1], plan->extent[2], origin[0], origin[1], origin[2]);
+    return spoil(plan, &upload.part, status);
 }
 
 ferry_status ferry_bricks_upload_at(ferry_site site, const ferry_bricks *bricks,

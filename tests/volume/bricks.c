@@ -90,13 +90,12 @@ TEST(a_process_makes_only_its_own_bricks_of_the_common_plan)
         assert_ok(ferry_bricks_destroy(&ranks[rank]));
 }
 
-static void assert_all_spoiled(const ferry_bricks *bricks)
+static void assert_all_spoiled(const ferry_bricks *bricks, ferry_status cause)
 {
     static uint16_t got[PLANE * D];
     for (size_t i = 0; i < bricks->count; i++) {
-        ferry_status status = download(&bricks->brick[i], got);
-        assert_int_not_equal(status, FERRY_OK);
-        assert_fails(ferry_queue_wait(ferry_default_queue(bricks->brick[i].device)), status);
+        assert_fails(download(&bricks->brick[i], got), cause);
+        assert_fails(ferry_queue_wait(ferry_default_queue(bricks->brick[i].device)), cause);
     }
 }
 
@@ -108,12 +107,12 @@ TEST(a_refused_upload_names_the_callers_line_and_leaves_no_old_data)
 
     assert_ok(ferry_bricks_upload(&bricks, good));
     assert_refused(ferry_bricks_upload(&bricks, retyped), FERRY_WRONG_TYPE, "brick");
-    assert_all_spoiled(&bricks);
+    assert_all_spoiled(&bricks, FERRY_WRONG_TYPE);
 
     assert_ok(ferry_bricks_upload(&bricks, good));
     assert_refused(ferry_bricks_upload(&bricks, ferry_host_box(good, 0, 0, 0, ROW, H, D - 1)),
                    FERRY_OUT_OF_RANGE, "62x22x18", "31x22x19");
-    assert_all_spoiled(&bricks);
+    assert_all_spoiled(&bricks, FERRY_OUT_OF_RANGE);
 
     assert_refused(ferry_bricks_update(&bricks, 0, 1, 0, good), FERRY_OUT_OF_RANGE, "(0, 1, 0)");
     assert_refused(ferry_bricks_update(&bricks, SIZE_MAX, 0, 0, good), FERRY_OUT_OF_RANGE,
