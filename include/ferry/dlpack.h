@@ -166,7 +166,11 @@ ferry_dlpack_import_at(ferry_site site, ferry_queue queue, const DLManagedTensor
     FERRY_TRY(ferry_dlpack_range_(site, memory, range, &count));
 
     DLDeviceType where = tensor->dl_tensor.device.device_type;
-    if (where == kDLCUDA || where == kDLCUDAManaged)
+    if (count == 0) /* its pointer is NULL, or points at nothing */
+        FERRY_TRY(ferry_alloc_at(site, ferry_queue_device(queue),
+                                 where == kDLCPU ? FERRY_PINNED_MEMORY : FERRY_DEVICE_MEMORY,
+                                 memory.type, 0, label, buffer));
+    else if (where == kDLCUDA || where == kDLCUDAManaged)
         FERRY_TRY(ferry_cuda_wrap_memory_at(site, queue, memory.data, memory.type, memory.read_only,
                                             count, label, buffer));
     else if (where == kDLCPU)

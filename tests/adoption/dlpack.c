@@ -67,6 +67,17 @@ static void assert_imports(DLManagedTensorVersioned tensor, const uint32_t *expe
 }
 #define ELEMENTS(...) (uint32_t[]){__VA_ARGS__}, COUNT_OF(((uint32_t[]){__VA_ARGS__}))
 
+TEST(an_empty_tensor_needs_no_memory)
+{
+    DLManagedTensorVersioned empty = device_tensor(0, 2, AXES(0, 3), NULL);
+    empty.dl_tensor.data = NULL;
+    ferry_buffer buffer;
+    ferry_range range;
+    assert_ok(ferry_dlpack_import(test.queue, &empty, &buffer, &range));
+    assert_int_equal(range.extent[0], 0);
+    assert_ok(ferry_dlpack_release(test.queue, buffer, &empty));
+}
+
 TEST(an_import_follows_the_tensors_strides)
 {
     assert_imports(device_tensor(5, 0, NULL, NULL), ELEMENTS(5));
