@@ -1,10 +1,10 @@
 /* A host that knows nothing of ferry, and loads plug-ins that hold it. */
 #include "guest/plugin.h"
 #include "guest/support/isolated.h"
+#include "support/usage.h"
 
 #include <dlfcn.h>
 #include <libgen.h>
-#include <malloc.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -113,9 +113,6 @@ ISOLATED_TEST(the_host_goes_on_after_unloading)
     assert_int_equal(system("exit 0"), 0);
 }
 
-/* The sanitizers replace malloc, and keep their own count. */
-size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
-
 struct footprint {
     size_t heap_bytes, threads, files, driver_objects;
 };
@@ -123,15 +120,12 @@ struct footprint {
 static struct footprint footprint(void)
 {
     usleep(100000); /* for threads that are on their way out */
-    struct mallinfo2 heap = mallinfo2();
     size_t (*live_objects)(char *, size_t) = NULL;
     void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
     if (driver)
         live_objects = (size_t(*)(char *, size_t))dlsym(driver, "stand_in_live_objects");
-    return (struct footprint){__sanitizer_get_current_allocated_bytes
-                                  ? __sanitizer_get_current_allocated_bytes()
-                                  : heap.uordblks + heap.hblkhd,
-                              count_entries("/proc/self/task"), count_entries("/proc/self/fd"),
+    return (struct footprint){heap_bytes(), count_entries("/proc/self/task"),
+                              count_entries("/proc/self/fd"),
                               live_objects ? live_objects(NULL, 0) : 0};
 }
 

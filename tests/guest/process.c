@@ -2,6 +2,7 @@
 #include "guest/support/isolated.h"
 #include "guest/support/tour.h"
 #include "support/kernels.h"
+#include "support/usage.h"
 
 #include <dirent.h>
 #include <pthread.h>
@@ -261,6 +262,8 @@ ISOLATED_TEST(nothing_is_printed_and_no_signal_is_handled_or_blocked)
     assert_int_equal(lseek(printed, 0, SEEK_END), 0);
     pthread_sigmask(SIG_SETMASK, NULL, &blocked_after);
     for (int number = 1; number <= SIGSYS; number++) {
+        if (number == SIGSEGV && skipped_under_a_tool("the handler of SIGSEGV"))
+            continue;
         sigaction(number, NULL, &after);
         assert_true(after.sa_handler == before[number].sa_handler);
         assert_int_equal(sigismember(&blocked_after, number), sigismember(&blocked_before, number));
