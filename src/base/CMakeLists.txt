@@ -1,4 +1,5 @@
-# The part of base/ that the checker shares with libferry.
+# The part of base/ that the checker shares with libferry. It is compiled again because the
+# shared library hides it, and the static one would give `ferry` a second copy of the whole API.
 add_library(ferry_base OBJECT
   os.c
   range_map.c

@@ -3,11 +3,11 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 
 # The model and the rules, which run inside a checked process and in a replay.
 add_library(ferry_check_core STATIC
-  model/containers.c model/graphs.c model/memory.c model/objects.c model/order.c model/region.c
-  model/signature.c model/streams.c model/work.c
+  model/containers.c model/graphs.c model/launch.c model/memory.c model/objects.c model/order.c
+  model/region.c model/signature.c model/streams.c model/work.c
   rules/captures.c rules/checker.c rules/contexts.c rules/copies.c rules/failures.c rules/faults.c
   rules/finding.c rules/flow.c rules/host.c rules/lifetime.c rules/process.c rules/races.c
-  rules/units.c
+  rules/units.c rules/verdicts.c
   report/messages.c report/places.c report/recording.c
 )
 target_link_libraries(ferry_check_core PUBLIC ferry_base PkgConfig::JANSSON)
@@ -32,9 +32,8 @@ endif()
 # The driver loads this into the program, through CUDA_INJECTION64_PATH.
 add_library(ferry_check_injected MODULE
   capture/callbacks.c capture/copies.c capture/crashes.c capture/forks.c capture/graphs.c
-  capture/guards.c capture/host.c
-  capture/launches.c capture/memory.c capture/progress.c capture/session.c capture/stacks.c
-  capture/streams.c capture/symbols.c
+  capture/guards.c capture/host.c capture/launches.c capture/memory.c capture/progress.c
+  capture/routes.c capture/session.c capture/stacks.c capture/streams.c capture/symbols.c
 )
 target_link_libraries(ferry_check_injected PRIVATE
                       ferry_check_core CUDA::cupti CUDA::cuda_driver backtrace supc++)
@@ -49,7 +48,7 @@ set_target_properties(ferry_check_injected PROPERTIES OUTPUT_NAME ferry-check C_
                       INSTALL_RPATH ${cupti_folder} BUILD_WITH_INSTALL_RPATH ON)
 
 # It stands in front of malloc, where no sanitizer's runtime can be.
-add_library(ferry_check_preload MODULE capture/preload.c)
+add_library(ferry_check_preload MODULE capture/blocks.c capture/preload.c)
 target_include_directories(ferry_check_preload PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(ferry_check_preload PRIVATE
                        -O2 -fno-sanitize=all -fno-builtin -fno-omit-frame-pointer)
@@ -57,6 +56,14 @@ target_link_options(ferry_check_preload PRIVATE -fno-sanitize=all)
 target_link_libraries(ferry_check_preload PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(ferry_check_preload PROPERTIES OUTPUT_NAME ferry-check-preload
                       C_VISIBILITY_PRESET hidden)
+
+# Each launch passes through most files of the one, and each malloc through both of the other.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT can_inline_across_files LANGUAGES C)
+if(can_inline_across_files AND NOT FERRY_SANITIZE AND NOT FERRY_COVERAGE)
+  set_target_properties(ferry_check_injected ferry_check_preload PROPERTIES
+                        INTERPROCEDURAL_OPTIMIZATION ON)
+endif()
 
 add_dependencies(ferry_check_command ferry_check_injected ferry_check_preload)
 install(TARGETS ferry_check_injected ferry_check_preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

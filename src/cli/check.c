@@ -149,7 +149,9 @@ static int check(const struct options *options, struct run *run, struct problem 
     FILE *log = NULL, *json = NULL;
     int status = 0;
     if (outputs_are_distinct(options, problem) && open_output(options->paths[LOG], &log, problem) &&
-        open_output(options->paths[JSON], &json, problem)) {
+        open_output(options->paths[JSON], &json, problem) &&
+        /* Two spellings of a new file's name show as one file only once it exists. */
+        outputs_are_distinct(options, problem)) {
         struct report report;
         report_begin(&report, log ? log : stderr, &options->suppressions);
         bool done = options->command ? run_program(run, &report, problem)

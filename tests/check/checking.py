@@ -7,9 +7,26 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 HERE = Path(__file__).parent
 PROGRAMS = Path(os.environ.get("FERRY_BIN", HERE.parents[1] / "build" / "bin"))
 FERRY = [str(PROGRAMS / "ferry"), "check"]
+SKIPPED = 77
+
+
+def has_gpu():
+    """Asking the driver would take most of a second."""
+    return Path("/dev/nvidiactl").exists() or Path("/dev/dxg").exists()
+
+
+ON_A_GPU = [
+    pytest.mark.skipif(not has_gpu(), reason="there is no NVIDIA GPU"),
+    pytest.mark.skipif(
+        bool(os.environ.get("FERRY_SANITIZE")),
+        reason="plain programs cannot load a sanitized checker",
+    ),
+]
 
 
 @dataclass
@@ -37,13 +54,13 @@ class Result:
         ]
 
 
-def run(*arguments, **options):
+def run(*arguments, timeout=120, **options):
     return subprocess.run(
         [*FERRY, *map(str, arguments)],
         capture_output=True,
         text=True,
         errors="replace",
-        timeout=120,
+        timeout=timeout,
         check=False,
         **options,
     )
@@ -60,6 +77,12 @@ def check(*arguments, **options):
             log.read_text(),
             json.loads(report.read_text() or "{}"),
         )
+
+
+def recorded(*names):
+    """Set FERRY_RECORDINGS to a folder, to study a run with --replay where there is no GPU."""
+    folder = os.environ.get("FERRY_RECORDINGS")
+    return ["--record", Path(folder, ".".join(names).replace(":", "-"))] if folder else []
 
 
 def marked_cases(*sources):

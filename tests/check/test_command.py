@@ -37,6 +37,17 @@ def test_json_has_the_finding_its_stacks_and_the_totals():
     assert place["location"] == "{file}:{line}".format(**place["stack"][0])
 
 
+def test_a_doubt_outlives_exec(tmp_path):
+    program = Program()
+    program.launch("first()")
+    program.fail(1)
+    program.event("start")
+    program.launch("second()")
+    program.fail(1)
+    result = check("--replay", program.write(tmp_path / "calls"))
+    assert result.rules == ["launch-failed", "launch-failed"]
+
+
 def test_fail_on_error_lets_warnings_pass_but_shows_them():
     result = check("--fail-on", "error", "--replay", RECORDING)
     assert (result.status, result.rules) == (0, ["event-recorded-over"])
@@ -67,6 +78,18 @@ def overrun_in(frame, path):
     memory, program.frames = program.allocate(16), [frame]
     program.copy(memory, PAGEABLE)
     return program.write(path)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        {"module": "/usr/lib/libferry.so.0", "file": "src/backend/cuda/command.c", "line": 97},
+        {"module": "/opt/app", "file": "/usr/local/include/ferry/ferry.hpp", "line": 97},
+    ],
+)
+def test_a_call_through_ferry_is_shown_at_the_programs_line(frame, tmp_path):
+    result = check("--replay", overrun_in(frame, tmp_path / "calls"))
+    assert result.log.startswith("app.cu:")
 
 
 @pytest.mark.parametrize(
@@ -193,6 +216,8 @@ def test_names_stay_text(tmp_path):
             "cannot write /dev/full",
         ),
         (["--log-file", "out", "--json", "out", "true"], "named twice"),
+        (["--log-file", "out", "--json", "./out", "true"], "named twice"),
+        (["--log-file", "out", "--record", "./out", "true"], "named twice"),
     ],
 )
 def test_bad_usage_is_named(arguments, cause, tmp_path):

@@ -1,16 +1,25 @@
 """Real programs on a real GPU. Most of their time is start-up, so several run at once."""
 
-import ctypes
 import importlib.util
 import os
 import statistics
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
-from checking import FERRY, HERE, PROGRAMS, assert_clean, assert_explained, check, marked_cases
+from checking import (
+    FERRY,
+    HERE,
+    ON_A_GPU,
+    PROGRAMS,
+    SKIPPED,
+    assert_clean,
+    assert_explained,
+    check,
+    marked_cases,
+    recorded,
+)
 
 CASES = PROGRAMS / "check_cases"
 FRAMEWORKS = [sys.executable, HERE / "programs" / "frameworks.py"]
@@ -25,34 +34,13 @@ WORKLOADS = [
     ("cupy_with_cublas_and_cufft", "default"),
     ("jax_training", "default"),
 ]
-SKIPPED = 77
 
-
-def has_gpu():
-    try:
-        return ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
-    except OSError:
-        return False
-
-
-pytestmark = [
-    pytest.mark.skipif(not has_gpu(), reason="there is no NVIDIA GPU"),
-    pytest.mark.skipif(
-        bool(os.environ.get("FERRY_SANITIZE")),
-        reason="plain programs cannot load a sanitized checker",
-    ),
-]
+pytestmark = ON_A_GPU
 
 
 def all_at_once(run, jobs):
     with ThreadPoolExecutor(8) as pool:
         return {job: pool.submit(run, *job) for job in jobs}
-
-
-def recorded(*names):
-    """Set FERRY_RECORDINGS to a folder, to study a run with --replay where there is no GPU."""
-    folder = os.environ.get("FERRY_RECORDINGS")
-    return ["--record", Path(folder, ".".join(names).replace(":", "-"))] if folder else []
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +110,7 @@ def test_cost_in_time_of_launch_bound_training():
         subprocess.Popen([*FERRY, "--", *command], **pipes) as checked,
     ):
         times = {plain: [], checked: []}
-        for _ in range(13):
+        for _ in range(23):
             for process, seconds in times.items():
                 print(file=process.stdin, flush=True)
                 seconds.append(float(process.stdout.readline()))

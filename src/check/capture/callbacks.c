@@ -1,19 +1,10 @@
-/* The entry point, and the CUPTI callback that routes each call to its decoders. */
+/* The entry point, and what happens as a call, a thread or the process begins and ends. */
 #include "check/capture/capture.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 
-enum { MAX_CALLBACKS = 2048 }; /* in each API, with room for newer drivers */
-
-static struct route {
-    char *api; /* as users write it */
-    void (*decoders[PHASES])(const struct call *call);
-    bool per_thread, reads_error, launches;
-} routes[2][MAX_CALLBACKS];
-
-static CUpti_SubscriberHandle subscriber;
 static pthread_key_t thread_key;
 
 /* The outermost call that this thread is in. */
@@ -47,18 +38,18 @@ bool repeats_last_use(uint64_t handle)
     return current.last_use == handle;
 }
 
-void emit(const struct call *call, struct event event)
+void emit_in_place(const struct call *call, struct event *event)
 {
-    event.site = current.site;
-    if (!(event.flags & FLAG_NO_CONTEXT) && !event.context)
-        event.context = ID(call->context);
-    event.flags &= ~(uint64_t)FLAG_NO_CONTEXT;
+    event->site = current.site;
+    if (!(event->flags & FLAG_NO_CONTEXT) && !event->context)
+        event->context = ID(call->context);
+    event->flags &= ~(uint64_t)FLAG_NO_CONTEXT;
     /* What is noted in passing does not stand for the call if that fails. */
-    current.announced = event.kind != EVENT_FORGET && event.kind != EVENT_CREATE &&
-                        event.kind != EVENT_ALLOCATE && event.kind != EVENT_SYNCHRONIZED;
-    current.last_use = event.kind == EVENT_USE ? event.handle : 0;
+    current.announced = event->kind != EVENT_FORGET && event->kind != EVENT_CREATE &&
+                        event->kind != EVENT_ALLOCATE && event->kind != EVENT_SYNCHRONIZED;
+    current.last_use = event->kind == EVENT_USE ? event->handle : 0;
     session_lock();
-    session_feed(&event);
+    session_feed(event);
     session_unlock();
 }
 
@@ -82,17 +73,6 @@ static const char *error_text(int code)
     return text || (cuGetErrorString((CUresult)code, &text) == CUDA_SUCCESS && text)
                ? text
                : "unknown error";
-}
-
-/* Programs ask for the last error after every launch, which matters only once there is one. */
-static void follow_error_reads(void)
-{
-    static atomic_bool following;
-    if (atomic_exchange(&following, true))
-        return;
-    for (CUpti_CallbackId id = 1; id < MAX_CALLBACKS; id++)
-        if (routes[true][id].reads_error)
-            cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
 }
 
 static void on_failure(const struct route *route, const struct call *call, int code)
@@ -201,86 +181,9 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     else if (domain == CUPTI_CB_DOMAIN_STATE)
         session_blind("CUPTI stopped with a fatal error");
     else
-        on_api(&routes[in_runtime][id], data, in_runtime);
+        on_api(route_of(in_runtime, id), data, in_runtime);
     current.decoding = false;
     errno = error;
-}
-
-static bool remove_part(char *name, const char *part)
-{
-    char *found = strstr(name, part);
-    if (found)
-        memmove(found, found + strlen(part), strlen(found + strlen(part)) + 1);
-    return found;
-}
-
-/* Queries are most of a framework's calls, change nothing, and often fail on purpose. */
-static bool is_query(const char *api)
-{
-    static const char *const wanted[] = {"HostGetDevicePointer", "GetSymbolAddress", "MemGetInfo"};
-    static const char *const queries[] = {
-        "Get",     "Peek",     "Is",        "Occupancy", "CallConfiguration", "Current",
-        "Channel", "Exchange", "CanAccess", "TensorMap", "Profiler"};
-    for (size_t i = 0; i < LENGTH(wanted); i++)
-        if (strstr(api, wanted[i]))
-            return false;
-    for (size_t i = 0; i < LENGTH(queries); i++)
-        if (strstr(api, queries[i]))
-            return true;
-    return false;
-}
-
-/* Returns whether the call is worth a callback. */
-static bool make_route(struct route *route, const char *callback_name)
-{
-    static const struct decoder *const tables[] = {memory_decoders, copy_decoders, stream_decoders,
-                                                   launch_decoders, graph_decoders};
-    char *name = route->api = copy_text(callback_name);
-    route->per_thread = remove_part(name, "_ptsz") || remove_part(name, "_ptds");
-    /* The runtime's ending names the release that a call came with; the driver's, a revision. */
-    bool by_stem = strncmp(name, "cuda", 4) == 0;
-    size_t stem = strspn(name, "_");
-    stem += strcspn(name + stem, "_");
-    bool decoded = false;
-    for (size_t i = 0; i < LENGTH(tables); i++) {
-        for (const struct decoder *decoder = tables[i]; decoder->name; decoder++) {
-            if (by_stem ? strncmp(decoder->name, name, stem) != 0 || decoder->name[stem] != '_'
-                        : strcmp(decoder->name, name) != 0)
-                continue;
-            route->decoders[decoder->phase] = decoder->decode;
-            decoded = true;
-        }
-    }
-    name[stem] = '\0';
-    route->launches = strncmp(name, "cuLaunch", 8) == 0 && strstr(name, "Kernel");
-    route->reads_error = strstr(name, "LastError");
-    return decoded || (strncmp(name, "cu", 2) == 0 && !is_query(name));
-}
-
-static CUptiResult subscribe(void)
-{
-    static const CUpti_CallbackDomain apis[] = {CUPTI_CB_DOMAIN_DRIVER_API,
-                                                CUPTI_CB_DOMAIN_RUNTIME_API};
-    static const CUpti_CallbackId resources[] = {CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
-                                                 CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-                                                 CUPTI_CBID_RESOURCE_STREAM_CREATED};
-    CUptiResult result = cuptiSubscribe(&subscriber, on_callback, NULL);
-    for (size_t i = 0; i < LENGTH(resources) && result == CUPTI_SUCCESS; i++)
-        result = cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
-    if (result != CUPTI_SUCCESS)
-        return result;
-    cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
-    for (size_t api = 0; api < LENGTH(apis); api++) {
-        for (CUpti_CallbackId id = 1; id < MAX_CALLBACKS; id++) {
-            const char *name = NULL;
-            if (cuptiGetCallbackName(apis[api], id, &name) == CUPTI_SUCCESS && name &&
-                make_route(&routes[api][id], name))
-                cuptiEnableCallback(1, subscriber, apis[api], id);
-        }
-    }
-    /* Asking for names past the last has left an error that another user of CUPTI would read. */
-    cuptiGetLastError();
-    return CUPTI_SUCCESS;
 }
 
 static void feed_if_started(struct event event)
@@ -325,7 +228,7 @@ int InitializeInjection(void)
         return 1;
     pthread_key_create(&thread_key, on_thread_end);
     host_open();
-    CUptiResult result = subscribe();
+    CUptiResult result = subscribe(on_callback);
     if (result != CUPTI_SUCCESS) {
         const char *cause = "an unknown error";
         cuptiGetResultString(result, &cause);

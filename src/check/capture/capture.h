@@ -67,9 +67,26 @@ static inline uint64_t stream_id(const struct call *call, CUstream stream)
 /* For emit only: what the event makes belongs to no context. */
 #define FLAG_NO_CONTEXT ((uint64_t)1 << 63)
 
+/* routes.c */
+struct route {
+    char *api; /* as users write it */
+    void (*decoders[PHASES])(const struct call *call);
+    bool per_thread, reads_error, launches;
+};
+
+CUptiResult subscribe(CUpti_CallbackFunc callback);
+const struct route *route_of(bool in_runtime, CUpti_CallbackId id);
+/* From now on cudaGetLastError and cudaPeekAtLastError get callbacks too. */
+void follow_error_reads(void);
+
 /* callbacks.c */
 /* Fills in the event's thread, site and context, and feeds it to the checker. */
-void emit(const struct call *call, struct event event);
+void emit_in_place(const struct call *call, struct event *event);
+static inline void emit(const struct call *call, struct event event)
+{
+    emit_in_place(call, &event);
+}
+
 static inline void emit_handle(const struct call *call, enum event_kind kind,
                                enum object_kind object, uint64_t handle)
 {
@@ -93,6 +110,8 @@ void session_lock(void);
 void session_unlock(void);
 /* Whether this thread holds the lock, and has come back through a hook or a signal. */
 bool session_reentered(void);
+/* Takes the lock. The model is empty in a forked child. */
+const struct model *session_lock_model(void);
 /* These need the lock. The checker is NULL in a forked child until it calls CUDA. */
 struct checker *session_checker(void);
 void session_feed(struct event *event);
@@ -155,7 +174,7 @@ bool progress_emit(const struct call *call);
 /* copies.c and launches.c, for the nodes of graphs. */
 void emit_copy_3d(const struct call *call, struct event event, const CUDA_MEMCPY3D *box);
 void emit_transfer(const struct call *call, struct event event);
-void emit_launch(const struct call *call, struct event event, void **parameters, void **extra);
+void emit_launch(const struct call *call, struct event *event, void **parameters, void **extra);
 void note_unload(void);
 
 #endif

@@ -51,9 +51,7 @@ static struct event on(const struct call *call, CUstream stream)
 
 static bool goes_into_graph(const struct event *event)
 {
-    session_lock();
-    struct checker *checker = session_checker();
-    bool capturing = checker && checker_model(checker)->captures.count > 0;
+    bool capturing = session_lock_model()->captures.count > 0;
     session_unlock();
     return event->node || capturing;
 }
@@ -162,10 +160,7 @@ static void copy_3d_peer(const struct call *call, struct event event, const CUDA
 
 static uint64_t texel_size_of(const void *handle)
 {
-    session_lock();
-    struct checker *checker = session_checker();
-    struct object *found =
-        checker ? object_find(checker_model(checker), OBJECT_ARRAY, ID(handle), 0) : NULL;
+    struct object *found = object_find(session_lock_model(), OBJECT_ARRAY, ID(handle), 0);
     uint64_t size = found && !found->destroyed ? found->texel : 0;
     session_unlock();
     return size;

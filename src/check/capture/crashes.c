@@ -63,13 +63,11 @@ static void explain_crash(uint64_t address, const ucontext_t *context)
     bool in_driver = is_in_driver(instruction_of(context));
     if (in_driver && call_is_announced())
         return;
-    session_lock();
-    const struct model *model = session_checker() ? checker_model(session_checker()) : NULL;
-    if (model && in_driver)
+    const struct model *model = session_lock_model();
+    if (in_driver)
         event = (struct event){EVENT_USE, .object = OBJECT_STREAM,
                                .handle = dead_stream_on_stack(model, context)};
-    bool known =
-        model && (in_driver ? event.handle != 0 : memory_find(&model->memory, address) != NULL);
+    bool known = in_driver ? event.handle != 0 : memory_find(&model->memory, address) != NULL;
     session_unlock();
     if (!known)
         return;

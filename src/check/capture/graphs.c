@@ -38,7 +38,7 @@ static void kernel_node(const struct call *call, struct event node, struct event
     launch.flags = node.flags;
     launch.graph = node.graph;
     launch.node = node.node;
-    emit_launch(call, launch, parameters, extra);
+    emit_launch(call, &launch, parameters, extra);
 }
 
 static void fill_node(const struct call *call, struct event node, struct side to, uint64_t width,

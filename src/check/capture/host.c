@@ -82,6 +82,21 @@ bool read_safely(void *to, uint64_t address, size_t size)
     return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)size;
 }
 
+/* Libraries pass the same few host addresses again and again, and a system call costs as much as
+ * the rest of the checks. An address that was once ordinary memory is not CUDA's until the model
+ * says so. */
+static bool was_readable(uint64_t address)
+{
+    static _Atomic uint64_t readable[64];
+    _Atomic uint64_t *slot = &readable[hash_step(0, address) % LENGTH(readable)];
+    if (*slot == address)
+        return true;
+    if (!read_safely(&(char){0}, address, 1))
+        return false;
+    *slot = address;
+    return true;
+}
+
 /* The driver's own mappings are shared, or else cannot be read. */
 static bool is_private_mapping(uint64_t address)
 {
@@ -97,13 +112,13 @@ static bool is_private_mapping(uint64_t address)
 }
 
 /* Whether malloc, or CUDA by a way that is not followed, has put something new at the address. */
-static bool is_taken_over(const struct allocation *freed, uint64_t address)
+static bool is_taken_over(enum memory_kind freed, uint64_t address)
 {
     CUdeviceptr start = 0;
     if (is_private_mapping(address))
         return true;
     /* Pools and reservations go on answering for memory that has been given back. */
-    return freed->kind != MEMORY_POOL && freed->kind != MEMORY_MAPPING &&
+    return freed != MEMORY_POOL && freed != MEMORY_MAPPING &&
            cuPointerGetAttribute(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, address) ==
                CUDA_SUCCESS &&
            start != 0;
@@ -115,25 +130,20 @@ bool is_pageable(const struct call *call, uint64_t address, bool may_probe,
     enum { LOWEST_ADDRESS = 1 << 16 };
     if (address < LOWEST_ADDRESS)
         return false;
-    session_lock();
-    struct checker *checker = session_checker();
-    const struct allocation *found =
-        checker ? memory_find(&checker_model(checker)->memory, address) : NULL;
-    bool live = found && !found->freed;
-    struct allocation freed = found && !live ? *found : (struct allocation){0};
+    const struct allocation *found = memory_find(&session_lock_model()->memory, address);
+    /* Inside a struct, only the address that was allocated counts as a use. */
+    bool in_doubt =
+        found && found->freed && !found->blamed && (may_probe || address == found->address);
+    enum memory_kind kind = found ? found->kind : MEMORY_UNKNOWN;
     session_unlock();
-    if (live)
-        return false;
-    if (freed.freed) {
-        /* Inside a struct, only the address that was allocated counts as a use. */
-        if (freed.blamed || (!may_probe && address != freed.address) ||
-            !is_taken_over(&freed, address))
+    if (found) {
+        if (!in_doubt || !is_taken_over(kind, address))
             return false;
         emit(call, (struct event){EVENT_FORGET, .address = address});
     }
     struct heap_block heap;
     if (!preloaded || !preloaded->find_block(address, &heap))
-        return may_probe && read_safely(&(char){0}, address, 1);
+        return may_probe && was_readable(address);
     *block = (struct host_block){heap.size, site_of_block(&heap)};
     return true;
 }

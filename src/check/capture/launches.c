@@ -1,10 +1,7 @@
 /* Kernel launches, and what can be read from their parameters. */
 #include "check/capture/capture.h"
 
-enum {
-    MAX_PARAMETERS = 1024,
-    HEAP_SEARCH_SIZE = 64, /* of a struct in which every word is looked up */
-};
+enum { MAX_PARAMETERS = 1024 };
 
 struct place {
     size_t offset, size;
@@ -106,9 +103,20 @@ static size_t places_of(const struct call *call, CUfunction handle,
     }
 }
 
-static bool looks_like_address(uint64_t word)
+struct bounds {
+    uint64_t lowest, end;
+};
+
+/* In a small struct anything that looks like an address counts. In a large one, only what could be
+ * CUDA's memory does. */
+static struct bounds bounds_for(size_t struct_size)
 {
-    return word >> 32 != 0 && word >> 48 == 0;
+    if (struct_size <= TRUSTED_STRUCT_SIZE)
+        return (struct bounds){(uint64_t)1 << 32, (uint64_t)1 << 48};
+    const struct memory *memory = &session_lock_model()->memory;
+    struct bounds bounds = {memory->lowest, memory->end};
+    session_unlock();
+    return bounds;
 }
 
 struct arguments {
@@ -120,7 +128,7 @@ static void add_argument(const struct call *call, struct arguments *arguments,
                          struct argument argument)
 {
     bool whole = argument.size == sizeof(uint64_t);
-    if ((whole || (argument.size > sizeof(uint64_t) && argument.size <= HEAP_SEARCH_SIZE)) &&
+    if ((whole || (argument.size > sizeof(uint64_t) && argument.size <= TRUSTED_STRUCT_SIZE)) &&
         argument.value >> 48 == 0 &&
         is_pageable(call, argument.value, whole && argument.value >> 22 != 0, &argument.block))
         argument.memory = MEMORY_PAGEABLE;
@@ -133,12 +141,14 @@ static void add_parameter(const struct call *call, struct arguments *arguments, 
 {
     struct argument argument = {index, size};
     size_t first = arguments->count;
-    for (size_t at = 0; size > sizeof argument.value && at + sizeof argument.value <= size &&
-                        arguments->count - first < room;
-         at += sizeof argument.value) {
-        memcpy(&argument.value, bytes + at, sizeof argument.value);
-        if (looks_like_address(argument.value))
-            add_argument(call, arguments, argument);
+    if (size > sizeof argument.value) {
+        struct bounds bounds = bounds_for(size);
+        for (size_t at = 0; at + sizeof argument.value <= size; at += sizeof argument.value) {
+            memcpy(&argument.value, bytes + at, sizeof argument.value);
+            if (argument.value - bounds.lowest < bounds.end - bounds.lowest &&
+                arguments->count - first < room)
+                add_argument(call, arguments, argument);
+        }
     }
     if (arguments->count > first)
         return;
@@ -163,10 +173,11 @@ static const char *packed_parameters(void **extra, size_t *size)
     return buffer;
 }
 
-void emit_launch(const struct call *call, struct event event, void **parameters, void **extra)
+void emit_launch(const struct call *call, struct event *event, void **parameters, void **extra)
 {
     struct place places[MAX_ARGUMENTS];
-    size_t count = event.handle ? places_of(call, (CUfunction)(uintptr_t)event.handle, places) : 0;
+    CUfunction function = (CUfunction)(uintptr_t)event->handle;
+    size_t count = function ? places_of(call, function, places) : 0;
     size_t packed_size = 0;
     const char *packed = parameters ? NULL : packed_parameters(extra, &packed_size);
     struct arguments arguments;
@@ -181,17 +192,18 @@ void emit_launch(const struct call *call, struct event event, void **parameters,
         add_parameter(call, &arguments, i, bytes, places[i].size,
                       MAX_ARGUMENTS - arguments.count - (count - 1 - i));
     }
-    event.kind = EVENT_LAUNCH;
-    event.arguments = arguments.items;
-    event.argument_count = arguments.count;
-    emit(call, event);
+    event->kind = EVENT_LAUNCH;
+    event->arguments = arguments.items;
+    event->argument_count = arguments.count;
+    emit_in_place(call, event);
+    event->arguments = NULL;
 }
 
-static void launching(const struct call *call, struct event event, CUstream stream,
+static void launching(const struct call *call, struct event *event, CUstream stream,
                       void **parameters, void **extra)
 {
-    event.stream = stream_id(call, stream);
-    event.serial = progress_number_launch(call);
+    event->stream = stream_id(call, stream);
+    event->serial = progress_number_launch(call);
     emit_launch(call, event, parameters, extra);
 }
 
@@ -211,11 +223,11 @@ static void refused_launch(const struct call *call, const void *function, dim3 g
     ON(AFTER, cuLibraryGetKernel, drop_if_stale(call, *p->pKernel)) \
     ON(AFTER, cuModuleEnumerateFunctions, for (size_t i = 0; i < p->numFunctions; i++) drop_if_stale(call, p->functions[i])) \
     ON(AFTER, cuLibraryEnumerateKernels, for (size_t i = 0; i < p->numKernels; i++) drop_if_stale(call, p->kernels[i])) \
-    ON(BEFORE, cuLaunchKernel, launching(call, LAUNCH_OF(p->f, p), p->hStream, p->kernelParams, p->extra)) \
+    ON(BEFORE, cuLaunchKernel, launching(call, &LAUNCH_OF(p->f, p), p->hStream, p->kernelParams, p->extra)) \
     ON(AFTER, cuLaunchKernel, progress_mark(call, p->hStream)) \
-    ON(BEFORE, cuLaunchCooperativeKernel, launching(call, LAUNCH_OF(p->f, p), p->hStream, p->kernelParams, NULL)) \
+    ON(BEFORE, cuLaunchCooperativeKernel, launching(call, &LAUNCH_OF(p->f, p), p->hStream, p->kernelParams, NULL)) \
     ON(AFTER, cuLaunchCooperativeKernel, progress_mark(call, p->hStream)) \
-    ON(BEFORE, cuLaunchKernelEx, if (p->config) launching(call, LAUNCH_OF(p->f, p->config), p->config->hStream, p->kernelParams, p->extra)) \
+    ON(BEFORE, cuLaunchKernelEx, if (p->config) launching(call, &LAUNCH_OF(p->f, p->config), p->config->hStream, p->kernelParams, p->extra)) \
     ON(AFTER, cuLaunchKernelEx, launched_with(call, p->config)) \
     ON(REFUSED, cudaLaunchKernel_v7000, refused_launch(call, p->func, p->gridDim, p->blockDim, p->sharedMem, p->stream)) \
     ON(REFUSED, cudaLaunchCooperativeKernel_v9000, refused_launch(call, p->func, p->gridDim, p->blockDim, p->sharedMem, p->stream)) \

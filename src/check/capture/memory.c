@@ -46,9 +46,7 @@ static bool is_new_symbol(const CUdeviceptr *address)
     if (!address)
         return false;
     *call_symbol() = *address;
-    session_lock();
-    struct checker *checker = session_checker();
-    bool known = checker && memory_find_live(&checker_model(checker)->memory, *address);
+    bool known = memory_find_live(&session_lock_model()->memory, *address);
     session_unlock();
     return !known;
 }

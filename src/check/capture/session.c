@@ -50,6 +50,13 @@ struct checker *session_checker(void)
     return session.checker;
 }
 
+const struct model *session_lock_model(void)
+{
+    static struct model empty;
+    session_lock();
+    return session.checker ? checker_model(session.checker) : &empty;
+}
+
 /* Opened anew each time, since programs close descriptors that they do not know. */
 static void deliver(void *owner, json_t *message)
 {

@@ -166,6 +166,7 @@ struct argument {
 
 enum {
     MAX_ARGUMENTS = 128,
+    TRUSTED_STRUCT_SIZE = 64,   /* larger ones have unused slots, in which stale pointers survive */
     LAUNCHES_REMEMBERED = 4096, /* to find the one that faulted; more than the driver will queue */
 };
 

@@ -82,7 +82,10 @@ struct allocation *memory_next(const struct memory *memory, uint64_t *at, uint64
 
 struct allocation *memory_find(const struct memory *memory, uint64_t address)
 {
-    return memory_next(memory, &address, plus(address, 1));
+    /* Most words among a kernel's parameters are nowhere near an allocation. */
+    if (address < memory->lowest || address >= memory->end)
+        return NULL;
+    return memory_next(memory, &address, address + 1);
 }
 
 struct allocation *memory_find_live(const struct memory *memory, uint64_t address)
@@ -138,6 +141,8 @@ struct allocation *memory_add(struct memory *memory, const struct event *event)
     /* The CPU, a loader or another process can write all other kinds unseen. */
     allocation->has_data = event->memory != MEMORY_DEVICE && event->memory != MEMORY_POOL;
     allocation->history.reached = event->memory == MEMORY_SYMBOL;
+    memory->lowest = memory->end ? smaller(memory->lowest, event->address) : event->address;
+    memory->end = larger(memory->end, end);
     set_range(memory, event->address, end, allocation);
     allocation->references--; /* the map has taken its own */
     return allocation;

@@ -91,6 +91,7 @@ enum { FREED_REMEMBERED = 8192 };
 
 struct memory {
     struct range_map map;
+    uint64_t lowest, end;                       /* of all that has ever been in the map */
     struct allocation *freed[FREED_REMEMBERED]; /* a ring */
     size_t next_freed;
 };
@@ -118,6 +119,12 @@ static inline bool is_on_device(const struct allocation *allocation)
 {
     return allocation && (allocation->kind == MEMORY_DEVICE || allocation->kind == MEMORY_POOL ||
                           allocation->kind == MEMORY_SYMBOL || allocation->kind == MEMORY_ARRAY);
+}
+
+/* A mapping is usually device memory, but can be the host's. */
+static inline bool may_be_on_device(const struct allocation *allocation)
+{
+    return is_on_device(allocation) || (allocation && allocation->kind == MEMORY_MAPPING);
 }
 
 /* Whether a call that is meant for one kind of memory can free this kind. */

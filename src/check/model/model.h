@@ -154,34 +154,43 @@ void graph_add(struct graph *graph, struct graph_item item);
 void graph_copy(struct model *model, const struct event *event);
 void graph_clear(struct graph *graph);
 
+/* An argument of a launch, and what the model knows of it. */
+struct operand {
+    const struct argument *argument;
+    struct parameter parameter; /* zeros, unless the signature agrees with the arguments */
+    bool declared;              /* it does agree */
+    struct allocation *target;  /* what it would point into */
+    struct object *sampler;     /* the texture or surface that it would name */
+};
+
 /* work.c */
 struct work {
     const struct event *event;
     struct object *stream; /* NULL for a node of a graph */
     struct object *kernel;
-    struct allocation *targets[MAX_ARGUMENTS]; /* what each argument would point into */
-    struct use uses[MAX_ARGUMENTS];
-    size_t use_count;
     struct launch_size size;
     bool signals; /* a kernel that may tell the CPU how far it is */
+    size_t operand_count, use_count;
+    struct operand operands[MAX_ARGUMENTS];
+    struct use uses[MAX_ARGUMENTS];
 };
+
+#define EACH_OPERAND(operand, work)                                                                \
+    const struct operand *operand = (work)->operands;                                              \
+    operand < (work)->operands + (work)->operand_count;                                            \
+    operand++
 
 /* The memory at one end of a copy or a fill, live or freed. NULL if it is not CUDA's. */
 struct allocation *side_allocation(const struct model *model, const struct side *side);
 struct region side_region(const struct model *model, const struct event *event,
                           const struct side *side);
 void work_describe(struct model *model, struct work *work, const struct event *event);
-static inline struct allocation *argument_target(const struct work *work,
-                                                 const struct argument *argument)
-{
-    return work->targets[argument - work->event->arguments];
-}
 
-/* NULL unless the launch's kernel has a signature that agrees with its arguments. */
-const struct parameter *launch_parameter(const struct work *work, const struct argument *argument);
-/* The texture or surface of `context` that the argument would name. */
-struct object *launch_sampler(const struct model *model, const struct work *work,
-                              const struct argument *argument, uint64_t context);
+/* launch.c */
+void launch_describe(struct model *model, struct work *work);
+/* Whether the operand has the type of a texture or a surface, and has never been anything else. */
+bool may_be_sampler(const struct work *work, const struct operand *operand);
+struct object *sampler_find(const struct model *model, uint64_t handle, uint64_t context);
 bool threads_match(const struct launch_size *size, uint64_t count);
 bool integers_match(const struct launch_size *size, uint64_t count);
 

@@ -8,25 +8,18 @@
 #include <string.h>
 
 static const char *const foreign_modules[] = {
-    "libc.so*",    "libstdc++.so*", "libpthread.so*", "ld-linux*",
-    "libcuda.so*", "libcudart.so*", "libcublas*",     "libcudnn*",
-    "libcufft*",   "libcurand*",    "libcusolver*",   "libcusparse*",
-    "libnccl.so*", "libnpp*",       "libnvjpeg*",     "libasan.so*",
-    NULL,
+    "libc.so*",    "libstdc++.so*", "libpthread.so*",
+    "ld-linux*",   "libcuda.so*",   "libcudart.so*",
+    "libcublas*",  "libcudnn*",     "libcufft*",
+    "libcurand*",  "libcusolver*",  "libcusparse*",
+    "libnccl.so*", "libnpp*",       "libnvjpeg*",
+    "libasan.so*", "libferry.so*",  NULL,
 };
 
 static const char *const foreign_files[] = {
-    "/usr/include/*",
-    "*/include/c++/*",
-    "*/targets/*/include/*",
-    "*/include/cuda_*.h",
-    "*/include/crt/*",
-    "*/include/cccl/*",
-    "*/include/thrust/*",
-    "*/include/cub/*",
-    "*/include/cuda/*",
-    "*.cudafe1.stub.c",
-    NULL,
+    "/usr/include/*",   "*/include/c++/*",   "*/targets/*/include/*", "*/include/cuda_*.h",
+    "*/include/crt/*",  "*/include/cccl/*",  "*/include/thrust/*",    "*/include/cub/*",
+    "*/include/cuda/*", "*/include/ferry/*", "*.cudafe1.stub.c",      NULL,
 };
 
 /* Only for frames without a file: a user's own cudaSomething has one. */

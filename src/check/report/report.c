@@ -89,6 +89,18 @@ static void apply_verdict(struct report *report, const char *key, json_t *verdic
         json_object_del(report->doubts, key);
 }
 
+/* After exec, or when its number is given out again, a process counts its doubts anew. */
+static void keep_doubt(struct report *report, const char *key, json_t *message)
+{
+    json_t *earlier = json_object_get(report->doubts, key);
+    if (earlier) {
+        char unique[32];
+        snprintf(unique, sizeof unique, "%p", (void *)earlier);
+        json_object_set(report->doubts, unique, earlier);
+    }
+    json_object_set(report->doubts, key, message);
+}
+
 void report_deliver(void *owner, json_t *message)
 {
     struct report *report = owner;
@@ -101,7 +113,7 @@ void report_deliver(void *owner, json_t *message)
     if (finding && !doubt)
         show(report, finding);
     else if (finding)
-        json_object_set(report->doubts, key, message);
+        keep_doubt(report, key, message);
     else if (verdict)
         apply_verdict(report, key, verdict);
     else

@@ -10,14 +10,12 @@ static void mention_owner(struct finding *finding, struct checker *checker, uint
                         which, context->as_context.device);
 }
 
-static struct object *foreign_sampler(struct checker *checker, const struct work *work,
-                                      const struct argument *argument)
+static struct object *foreign_sampler(const struct model *model, uint64_t handle)
 {
     size_t cursor = 0;
-    const struct model *model = &checker->model;
     for (struct object *context;
          (context = table_next(&model->objects[OBJECT_CONTEXT], &cursor));) {
-        struct object *sampler = launch_sampler(model, work, argument, context->handle);
+        struct object *sampler = sampler_find(model, handle, context->handle);
         if (sampler && !sampler->destroyed)
             return sampler;
     }
@@ -25,14 +23,13 @@ static struct object *foreign_sampler(struct checker *checker, const struct work
 }
 
 static bool check_sampler_context(struct checker *checker, const struct work *work,
-                                  const struct argument *argument)
+                                  const struct operand *operand)
 {
     const struct event *event = work->event;
-    const struct parameter *parameter = launch_parameter(work, argument);
-    if (!parameter || parameter->kind != PARAMETER_HANDLE || argument->index >= 64 ||
-        launch_sampler(&checker->model, work, argument, event->context))
+    const struct argument *argument = operand->argument;
+    if (operand->sampler || !may_be_sampler(work, operand))
         return false;
-    struct object *sampler = foreign_sampler(checker, work, argument);
+    struct object *sampler = foreign_sampler(&checker->model, argument->value);
     if (!sampler) {
         work->kernel->as_kernel.not_handles |= (uint64_t)(argument->value != 0) << argument->index;
         return false;
@@ -78,8 +75,8 @@ bool check_launch_contexts(struct checker *checker, const struct work *work)
     /* A kernel runs in its stream's context, and a node in one that is not followed. */
     if (!work->stream || work->stream->context != work->event->context)
         return false;
-    for (size_t i = 0; i < work->event->argument_count; i++)
-        if (check_sampler_context(checker, work, &work->event->arguments[i]))
+    for (EACH_OPERAND(operand, work))
+        if (check_sampler_context(checker, work, operand))
             return true;
     for (size_t i = 0; i < work->use_count; i++)
         if (check_pointer_device(checker, work->event, &work->uses[i]))

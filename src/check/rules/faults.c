@@ -4,13 +4,14 @@
 
 enum { MAX_SUSPECTS = 3 };
 
-static struct clue address_clue(const struct work *work, const struct argument *argument)
+static struct clue address_clue(const struct work *work, const struct operand *operand)
 {
-    const struct parameter *parameter = launch_parameter(work, argument);
-    bool typed = parameter && parameter->kind == PARAMETER_POINTER;
+    const struct argument *argument = operand->argument;
+    const struct parameter *parameter = &operand->parameter;
+    const struct allocation *allocation = operand->target;
+    bool typed = parameter->kind == PARAMETER_POINTER;
+    bool untyped = parameter->kind == PARAMETER_UNKNOWN;
     struct clue clue = {HINT_NONE, (unsigned)argument->index + 1, argument->value};
-    const struct allocation *allocation = argument_target(work, argument);
-    bool untyped = !parameter || parameter->kind == PARAMETER_UNKNOWN;
     if (argument->memory == MEMORY_PAGEABLE && (typed || untyped)) {
         clue.hint = HINT_HOST;
         clue.size = argument->block.size;
@@ -32,15 +33,13 @@ static struct clue address_clue(const struct work *work, const struct argument *
 
 static void gather_clues(const struct work *work, struct launch *launch)
 {
-    for (size_t i = 0; i < work->event->argument_count; i++) {
-        const struct argument *argument = &work->event->arguments[i];
-        struct clue clue = address_clue(work, argument);
+    for (EACH_OPERAND(operand, work)) {
+        struct clue clue = address_clue(work, operand);
         if (clue.hint > launch->address.hint)
             launch->address = clue;
-        const struct parameter *parameter = launch_parameter(work, argument);
-        if (parameter && parameter->alignment && argument->value % parameter->alignment != 0)
-            launch->alignment = (struct clue){HINT_MISALIGNED, clue.parameter, argument->value,
-                                              parameter->alignment};
+        uint64_t value = operand->argument->value, alignment = operand->parameter.alignment;
+        if (alignment && value % alignment != 0)
+            launch->alignment = (struct clue){HINT_MISALIGNED, clue.parameter, value, alignment};
     }
 }
 

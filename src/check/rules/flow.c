@@ -60,9 +60,8 @@ static enum copy_wait copy_wait(const struct model *model, const struct event *e
         return WAITS_NOT;
     struct allocation *to = side_allocation(model, &event->to);
     struct allocation *from = side_allocation(model, &event->from);
-    bool to_device = event->to.array || is_on_device(to) || (to && to->kind == MEMORY_MAPPING);
-    bool from_device =
-        event->from.array || is_on_device(from) || (from && from->kind == MEMORY_MAPPING);
+    bool to_device = event->to.array || may_be_on_device(to);
+    bool from_device = event->from.array || may_be_on_device(from);
     if (!(event->flags & FLAG_BLOCKING)) {
         bool to_pageable = !to && !to_device && event->to.memory != MEMORY_DEVICE;
         bool both_on_host =

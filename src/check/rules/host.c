@@ -3,9 +3,8 @@
 #include "check/rules/rules.h"
 
 enum {
-    ALWAYS_WATCHED =
-        16,         /* uses from one site; after that, ever fewer, as each costs system calls */
-    FLAG_SIZE = 64, /* memory this small may be a flag that a kernel and the CPU share */
+    ALWAYS_WATCHED = 16, /* uses from one site; then ever fewer, as each costs system calls */
+    FLAG_SIZE = 64,      /* memory this small may be a flag that a kernel and the CPU share */
 };
 
 static bool may_write(const struct use *use)
@@ -61,8 +60,7 @@ size_t checker_guards(struct checker *checker, uint64_t page_size, struct guard 
             !order_in_flight(order, access->moment))
             unwatch(checker, i);
     }
-    /* A host function runs on a thread of the driver's, at the right time, and may touch anything.
-     */
+    /* A host function runs at the right time, on a driver's thread, and may touch anything. */
     if (checker->watched.count == 0 || order_callback_pending(order))
         return 0;
     size_t count = 0;
@@ -154,7 +152,7 @@ static void check_touch(struct checker *checker, const struct event *event,
 static void explain_crash(struct checker *checker, const struct event *event)
 {
     const struct allocation *allocation = memory_find(&checker->model.memory, event->address);
-    bool on_device = is_on_device(allocation) || (allocation && allocation->kind == MEMORY_MAPPING);
+    bool on_device = may_be_on_device(allocation);
     if (!allocation || !(on_device || allocation->freed))
         return;
     struct finding finding;

@@ -45,16 +45,15 @@ static bool report_freed_use(struct checker *checker, const struct work *work,
 static bool check_samplers(struct checker *checker, const struct work *work)
 {
     const struct event *event = work->event;
-    for (size_t i = 0; i < event->argument_count; i++) {
-        const struct argument *argument = &event->arguments[i];
-        struct object *sampler = launch_sampler(&checker->model, work, argument, event->context);
+    for (EACH_OPERAND(operand, work)) {
+        const struct object *sampler = operand->sampler;
         if (!sampler || !sampler->destroyed)
             continue;
         struct finding finding;
         finding_begin(&finding, RULE_USE_AFTER_DESTROY, WARNING, event->site,
                       "%s is given, in parameter %" PRIu64 ", %s that has been destroyed",
-                      label_of(checker, event->site, event->handle).text, argument->index + 1,
-                      object_noun(sampler->kind));
+                      label_of(checker, event->site, event->handle).text,
+                      operand->argument->index + 1, object_noun(sampler->kind));
         finding_mention(&finding, sampler->destroyed, "%s destroyed it here",
                         sampler->destroyed->api);
         finding_mention(&finding, sampler->created, "it was created here");

@@ -93,6 +93,8 @@ struct label {
 struct label label_of(const struct checker *checker, const struct site *site, uint64_t kernel);
 void mention_allocation(struct finding *finding, const struct allocation *allocation);
 void mention_block(struct finding *finding, const struct host_block *block);
+
+/* verdicts.c */
 /* Always true, for `return report(...)`. */
 bool report(struct checker *checker, const struct finding *finding);
 /* Returns zero if enough has been said about that site. Settling zero does nothing. */

@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -58,11 +60,38 @@ SCENARIO(system_calls_on_memory_in_flight)
     REQUIRE(pread(zeros, uploading(BYTES), BYTES, 0) == BYTES);       /* => host-race */
     REQUIRE(write(fileno(file), downloading(BYTES), BYTES) == BYTES); /* => host-race */
     REQUIRE(fwrite(downloading(2 * BYTES), BYTES, 2, file) == 2);     /* => host-race */
-    /* A call that is not intercepted, on a large buffer that shares a page with one in flight. */
+    /* A raw system call, on a large buffer that shares a page with one in flight. */
     uploading(10000);
     struct iovec neighbour = {pinned(10000), 10000};
     CALL(cuMemcpyHtoDAsync_v2, on_device(4), pinned(4), 4);
-    REQUIRE(readv(zeros, &neighbour, 1) == 10000);
+    REQUIRE(syscall(SYS_readv, zeros, &neighbour, 1) == 10000);
+}
+
+ssize_t __read_chk(int file, void *data, size_t size, size_t room);
+size_t __fread_chk(void *data, size_t room, size_t size, size_t count, FILE *file);
+
+#define PARTS(memory) ((struct iovec[]){{&(char){0}, 1}, {memory, BYTES}})
+#define MESSAGE(memory) (&(struct msghdr){.msg_iov = PARTS(memory), .msg_iovlen = 2})
+
+SCENARIO(other_spellings_of_system_calls)
+{
+    FILE *stream = tmpfile();
+    int file = fileno(stream), pair[2];
+    REQUIRE(socketpair(AF_UNIX, SOCK_DGRAM, 0, pair) == 0);
+    REQUIRE(writev(file, PARTS(uploading(BYTES)), 2) > BYTES);
+    REQUIRE(writev(file, PARTS(downloading(BYTES)), 2) > BYTES);             /* => host-race */
+    REQUIRE(pwritev(file, PARTS(downloading(BYTES)), 2, 0) > BYTES);         /* => host-race */
+    REQUIRE(pwritev2(file, PARTS(downloading(BYTES)), 2, -1, 0) > BYTES);    /* => host-race */
+    REQUIRE(fwrite_unlocked(downloading(2 * BYTES), BYTES, 2, stream) == 2); /* => host-race */
+    rewind(stream);
+    REQUIRE(readv(file, PARTS(uploading(BYTES)), 2) > BYTES);                    /* => host-race */
+    REQUIRE(preadv64(file, PARTS(uploading(BYTES)), 2, 0) > BYTES);              /* => host-race */
+    REQUIRE(__read_chk(file, uploading(BYTES), BYTES, BYTES) == BYTES);          /* => host-race */
+    REQUIRE(__fread_chk(uploading(BYTES), BYTES, BYTES, 1, stream) == 1);        /* => host-race */
+    REQUIRE(sendmsg(pair[0], MESSAGE(downloading(BYTES)), 0) > BYTES);           /* => host-race */
+    REQUIRE(recvmsg(pair[1], MESSAGE(uploading(BYTES)), 0) > BYTES);             /* => host-race */
+    REQUIRE(sendto(pair[0], downloading(BYTES), BYTES, 0, NULL, 0) == BYTES);    /* => host-race */
+    REQUIRE(recvfrom(pair[1], uploading(BYTES), BYTES, 0, NULL, NULL) == BYTES); /* => host-race */
 }
 
 static void *register_and_upload(void *memory)
@@ -177,6 +206,29 @@ SCENARIO(driver_call_in_a_forked_child)
         _exit(cuCtxSetCurrent(NULL)); /* => cuda-after-fork */
     int status;
     REQUIRE(wait(&status) > 0 && WEXITSTATUS(status) == CUDA_ERROR_NOT_INITIALIZED);
+}
+
+SCENARIO(driver_call_of_a_library_in_a_forked_child)
+{
+    if (fork() == 0)
+        _exit(library_set_context()); /* => cuda-after-fork */
+    int status;
+    REQUIRE(wait(&status) > 0 && WEXITSTATUS(status) == CUDA_ERROR_NOT_INITIALIZED);
+}
+
+/* Its pointer comes after more stale words than an event has room for. */
+SCENARIO(pointer_at_the_end_of_a_large_struct)
+{
+    static struct mock_kernel gather = {"gather", {200 * sizeof(uint64_t)}};
+    uint64_t words[200];
+    for (int i = 0; i < 200; i++)
+        words[i] = (uintptr_t)&words[i];
+    char *result = pinned(BYTES);
+    words[199] = (uintptr_t)result;
+    CALL(cuMemcpyDtoHAsync_v2, result, on_device(BYTES), BYTES);
+    /* A kernel that is given mapped memory may tell the CPU that the copy has ended. */
+    LAUNCH(gather, N, NULL, words);
+    REQUIRE(*result == 0);
 }
 
 SCENARIO(uploaded_struct_holds_a_host_pointer)

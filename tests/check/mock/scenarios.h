@@ -47,4 +47,7 @@ CUdeviceptr on_device(size_t size);
 char *pinned(size_t size);
 CUarray new_array(size_t width, size_t height, size_t depth); /* of bytes */
 
+/* library.c, which is a shared library without debug information. */
+CUresult library_set_context(void);
+
 #endif
