@@ -61,8 +61,11 @@ set_target_properties(ferry_check_preload PROPERTIES OUTPUT_NAME ferry-check-pre
 include(CheckIPOSupported)
 check_ipo_supported(RESULT can_inline_across_files LANGUAGES C)
 if(can_inline_across_files AND NOT FERRY_SANITIZE AND NOT FERRY_COVERAGE)
-  set_target_properties(ferry_check_injected ferry_check_preload PROPERTIES
-                        INTERPROCEDURAL_OPTIMIZATION ON)
+  # The property for this adds a flag that clang-tidy refuses.
+  foreach(library ferry_check_injected ferry_check_preload)
+    target_compile_options(${library} PRIVATE -flto=auto)
+    target_link_options(${library} PRIVATE -flto=auto)
+  endforeach()
 endif()
 
 add_dependencies(ferry_check_command ferry_check_injected ferry_check_preload)
