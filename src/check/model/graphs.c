@@ -1,10 +1,19 @@
 /* Graphs, captured or built node by node, as lists of what their nodes use. */
 #include "check/model/model.h"
 
+/* What others wait for stays, since to lose it would make races out of nothing. */
+static bool is_unnamed(const struct graph_item *item)
+{
+    return !item->node && item->site && item->kind != EVENT_RECORD && item->kind != EVENT_SIGNAL;
+}
+
 void graph_add(struct graph *graph, struct graph_item item)
 {
     allocation_retain(item.use.allocation);
     LIST_ADD(graph->items, item);
+    graph->unnamed += is_unnamed(&item);
+    if (item.node && !table_get(&graph->nodes, item.node))
+        table_set(&graph->nodes, item.node, (void *)graph->items.count);
 }
 
 void graph_clear(struct graph *graph)
@@ -12,6 +21,8 @@ void graph_clear(struct graph *graph)
     for (EACH(item, graph->items))
         allocation_release(item->use.allocation);
     LIST_FREE(graph->items);
+    table_free(&graph->nodes, NULL);
+    graph->unnamed = graph->blanks = 0;
 }
 
 static struct graph *graph_named(struct model *model, uint64_t handle, struct site *site)
@@ -23,37 +34,41 @@ static struct graph *graph_named(struct model *model, uint64_t handle, struct si
     return &object->as_graph;
 }
 
-static void append(struct graph *to, const struct graph *from, const uint64_t *as_node)
+/* Leaves the blanks out. */
+static void append(struct graph *to, const struct graph *from, bool keep_nodes)
 {
     for (size_t i = 0, count = from->items.count; i < count; i++) {
         struct graph_item item = from->items.items[i];
-        if (as_node)
-            item.node = *as_node;
-        graph_add(to, item);
+        if (!keep_nodes)
+            item.node = 0;
+        if (item.site)
+            graph_add(to, item);
     }
 }
 
-static bool has_node(const struct graph *graph, uint64_t node)
+static void blank(struct graph *graph, struct graph_item *item)
 {
-    for (EACH(item, graph->items))
-        if (item->node == node)
-            return true;
-    return false;
+    graph->unnamed -= is_unnamed(item);
+    graph->blanks++;
+    allocation_release(item->use.allocation);
+    *item = (struct graph_item){.kind = EVENT_FORGET_NODE};
 }
 
 /* The handles of captured nodes are unknown, so any of them may be a node that is not listed. */
 static void remove_node(struct graph *graph, uint64_t node)
 {
-    uint64_t doomed = has_node(graph, node) ? node : 0;
-    size_t kept = 0;
-    for (EACH(item, graph->items)) {
-        bool orders = item->kind == EVENT_RECORD || item->kind == EVENT_SIGNAL;
-        if (item->node == doomed && (doomed || !orders))
-            allocation_release(item->use.allocation);
-        else
-            graph->items.items[kept++] = *item;
+    size_t first = (size_t)table_set(&graph->nodes, node, NULL);
+    for (size_t i = first - 1; i < graph->items.count && graph->items.items[i].node == node; i++)
+        blank(graph, &graph->items.items[i]);
+    for (size_t i = 0; !first && graph->unnamed > 0; i++)
+        if (is_unnamed(&graph->items.items[i]))
+            blank(graph, &graph->items.items[i]);
+    if (graph->blanks > graph->items.count / 2) {
+        struct graph packed = {.executable = graph->executable};
+        append(&packed, graph, true);
+        graph_clear(graph);
+        *graph = packed;
     }
-    graph->items.count = kept;
 }
 
 /* Finds the graph of a node that is changed without its graph being named. */
@@ -62,7 +77,7 @@ static struct graph *owner_of(struct model *model, uint64_t node)
     size_t cursor = 0;
     const struct table *graphs = &model->objects[OBJECT_GRAPH];
     for (struct object *graph; (graph = table_next(graphs, &cursor));)
-        if (!graph->as_graph.executable && has_node(&graph->as_graph, node))
+        if (!graph->as_graph.executable && table_get(&graph->as_graph.nodes, node))
             return &graph->as_graph;
     cursor = 0;
     for (struct object *graph; (graph = table_next(graphs, &cursor));)
@@ -79,7 +94,10 @@ struct graph *graph_for_node(struct model *model, const struct event *event)
         event->graph ? graph_named(model, event->graph, event->site) : owner_of(model, event->node);
     if (!graph)
         return NULL;
-    if (event->flags & FLAG_UPDATE)
+    /* A destroyed node's handle may come back, and a node's items must stay in one run. */
+    bool is_reused = table_get(&graph->nodes, event->node) &&
+                     graph->items.items[graph->items.count - 1].node != event->node;
+    if (event->flags & FLAG_UPDATE || is_reused)
         remove_node(graph, event->node);
     /* Even a node that uses nothing is listed, so that it is known when it changes. */
     graph_add(graph, (struct graph_item){event->node, event->site, EVENT_FORGET_NODE});
@@ -101,7 +119,7 @@ void graph_copy(struct model *model, const struct event *event)
      * nodes can be changed one by one, so they count as unknown too. */
     bool same_nodes = to->executable && !event->node && !(event->flags & FLAG_UPDATE);
     if (source)
-        append(to, &source->as_graph, same_nodes ? NULL : &(uint64_t){0});
+        append(to, &source->as_graph, same_nodes);
 }
 
 static void enter(struct model *model, struct capture *capture, struct object *stream)
@@ -142,7 +160,7 @@ void capture_end(struct model *model, struct capture *capture, uint64_t handle)
         if (model->captures.items[i] == capture)
             LIST_REMOVE(model->captures, i);
     if (handle)
-        append(graph_named(model, handle, capture->began), &capture->graph, NULL);
+        append(graph_named(model, handle, capture->began), &capture->graph, true);
     graph_clear(&capture->graph);
     LIST_FREE(capture->streams);
     LIST_FREE(capture->strays);

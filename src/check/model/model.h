@@ -8,8 +8,8 @@
 
 /* A node of a graph: one use of memory, or a record or a wait. */
 struct graph_item {
-    uint64_t node; /* zero if it was captured */
-    struct site *site;
+    uint64_t node;     /* zero if it was captured */
+    struct site *site; /* NULL in a blank */
     enum event_kind kind;
     uint64_t event;
     struct use use; /* holds a reference */
@@ -17,6 +17,9 @@ struct graph_item {
 
 struct graph {
     LIST(struct graph_item) items;
+    struct table nodes; /* one more than the index at which each one's run of items begins */
+    size_t unnamed;     /* items without a node that a change of an unknown node would remove */
+    size_t blanks;      /* items that have been removed, and keep their place for now */
     bool executable;
 };
 

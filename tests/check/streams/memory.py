@@ -148,6 +148,19 @@ def node_is_changed_without_naming_its_graph(p, fixed):
     p.event("launch_graph", handle=graph, stream=LEGACY)  # CAUSE
 
 
+@trips("stale-graph-address")
+def one_node_is_missed_among_many_updates(p, fixed):
+    old, new, graph = p.allocate(), p.allocate(), p.create("graph")
+    p.event("forget_node", graph=graph, node=50, flags=UPDATE)  # destroyed, and then made anew
+    for node in range(1, 100):
+        p.fill(old, graph=graph, node=node)
+    for node in [*range(1, 100)] * 3:
+        if fixed or node != 33:
+            p.fill(new, graph=graph, node=node, flags=UPDATE)
+    p.free(old)  # RELATED
+    p.event("launch_graph", handle=graph, stream=LEGACY)  # CAUSE
+
+
 @trips("copy-out-of-range", says="exactly 4 times too many")
 def size_multiplied_twice(p, fixed):
     memory = p.allocate()  # RELATED
