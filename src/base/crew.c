@@ -13,6 +13,9 @@ enum {
 #define WAKE_FAN 3
 /* Long enough to span the gaps inside a transfer, and about what a sleep and a wake-up cost. */
 #define LINGER_NS 100000
+/* On an idle core, a helper is running long before this. */
+#define LATE_NS 500000
+#define CONFINED_NS 1000000000ull
 
 /* Boards are static and their piece numbers only ever grow. So a helper needs no reference to a
  * job: if it wins a number below the limit, the job is there until that piece has finished. */
@@ -21,6 +24,7 @@ struct board {
     _Atomic uint64_t limit; /* its store publishes `job` and the pieces' data */
     const struct job *job;
     atomic_uint helpers;
+    atomic_int owners_core;
     _Alignas(CACHE_LINE) _Atomic uint64_t finished[JOB_WINDOW]; /* holds number + 1 */
 };
 
@@ -33,7 +37,13 @@ static struct {
     unsigned started;
     atomic_uint awake;   /* counts a thread from the moment that it is called for */
     atomic_uint wakeups; /* sent and not yet taken; sleepers wait on this word */
+_Atomic uint64_t called_at;
 } crew;
+
+struct helper {
+    unsigned number;
+    uint64_t confined_until; /* zero while it may use every core */
+};
 
 #define EACH_BOARD_IN_USE(board)                                                                   \
     for (uint64_t left = atomic_load(&crew.boards_in_use);                                         \
@@ -83,7 +93,7 @@ static unsigned helpers_wanted(void)
     return (unsigned)smaller(helpers, cores);
 }
 
-static void *serve(void *unused);
+static void *serve(void *number);
 
 static void call_for_helpers(void)
 {
@@ -91,7 +101,9 @@ static void call_for_helpers(void)
     if (atomic_load(&crew.awake) >= wanted)
         return;
 
+    crew.called_at = ferry__now_ns();
     os_lock(&crew.lock);
+    size_t number = crew.started;
     while (crew.awake < wanted && to_wake + to_start < WAKE_FAN && to_start == 0) {
         if (++crew.awake > crew.started) {
             crew.started++;
@@ -107,7 +119,7 @@ static void call_for_helpers(void)
         ferry__futex_wake(&crew.wakeups, (int)to_wake);
     }
     for (os_thread thread; to_start > 0; to_start--) {
-        if (ferry__thread_start(&thread, "ferry-crew", serve, NULL) == 0) {
+        if (ferry__thread_start(&thread, "ferry-crew", serve, (void *)number) == 0) {
             ferry__thread_detach(thread);
             continue;
         }
@@ -140,36 +152,80 @@ static void sleep_until_called(void)
     }
 }
 
-static void work_until_idle(void)
+static bool is_in_an_owners_way(void)
 {
-    uint64_t idle_since = 0;
-    for (unsigned round = 0;;) {
-        bool worked = false;
-        struct board *board;
-        EACH_BOARD_IN_USE (board) {
-            worked |= run_piece(board);
+    int core = ferry__current_core();
+    struct board *board;
+    EACH_BOARD_IN_USE (board) {
+        if (core >= 0 && atomic_load_explicit(&board->owners_core, memory_order_relaxed) == core)
+            return true;
+    }
+    return false;
+}
+
+/* When no core is idle, Linux puts every woken thread on the core of its waker. So a helper that
+ * finds the machine crowded keeps to cores of its own for a while. The whiles differ, or all would
+ * go back to that one core together. */
+static void spread_out(struct helper *helper, uint64_t now)
+{
+    if (helper->confined_until != 0)
+        return;
+    os_lock(&crew.lock);
+    unsigned shares = crew.started + 1;
+    os_unlock(&crew.lock);
+    ferry__thread_confine(helper->number, shares);
+    helper->confined_until = now + CONFINED_NS + helper->number * CONFINED_NS / shares;
+}
+
+static bool run_a_piece_of_each(void)
+{
+    bool worked = false;
+    struct board *board;
+    EACH_BOARD_IN_USE (board) {
+        worked |= run_piece(board);
+    }
+    return worked;
+}
+
+/* It never yields: on a busy core, it would not be back before the job had ended. */
+static void work_until_idle(struct helper *helper)
+{
+    uint64_t now = ferry__now_ns();
+    if (now > crew.called_at + LATE_NS)
+        spread_out(helper, now);
+    for (uint64_t idle_since = now; now - idle_since < LINGER_NS;) {
+        bool is_idle = false;
+        if (is_in_an_owners_way()) {
+            spread_out(helper, now);
+            if (is_in_an_owners_way())
+                ferry__nap(LATE_NS);
+        } else if (!run_a_piece_of_each() && (crew.boards_in_use || !ferry__stream_tidy())) {
+            is_idle = true;
+            os_pause();
         }
-        if (worked)
-            round = 0;
-        else if (!crew.boards_in_use && ferry__stream_tidy())
-            continue;
-        else if (round == 0) /* a helper between pieces is the best one to give its core up */
-            idle_since = ferry__now_ns(), round = BACK_OFF_SPINS - 32;
-        else if (ferry__now_ns() - idle_since > LINGER_NS)
-            return;
-        else
-            ferry__back_off(&round);
+        now = ferry__now_ns();
+        idle_since = is_idle ? idle_since : now;
+    }
+    if (helper->confined_until != 0 && now > helper->confined_until) {
+        ferry__thread_confine(0, 1);
+        helper->confined_until = 0;
     }
 }
 
-static void *serve(void *unused)
+static void *serve(void *number)
 {
-    for (;;) {
+    for (struct helper helper = {(unsigned)(size_t)number};; sleep_until_called()) {
         call_for_helpers();
-        work_until_idle();
-        sleep_until_called();
+        work_until_idle(&helper);
     }
-    return unused;
+    return NULL;
+}
+
+static void note_owners_core(struct board *board)
+{
+    int core = ferry__current_core();
+    if (atomic_load_explicit(&board->owners_core, memory_order_relaxed) != core)
+        atomic_store_explicit(&board->owners_core, core, memory_order_relaxed);
 }
 
 static struct board *take_board(void)
@@ -192,6 +248,7 @@ void ferry__job_begin(struct job *job, void (*run)(void *context, size_t piece),
         return;
     job->base = atomic_load(&job->board->limit);
     job->board->job = job;
+    note_owners_core(job->board);
     atomic_store(&job->board->helpers, helpers);
     call_for_helpers();
 }
@@ -200,6 +257,7 @@ void ferry__job_offer(struct job *job, size_t count)
 {
     job->offered = count;
     if (job->board) {
+        note_owners_core(job->board);
         atomic_store(&job->board->limit, job->base + count);
         call_for_helpers();
     }

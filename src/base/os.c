@@ -59,12 +59,17 @@ void ferry__condition_broadcast(os_condition *condition)
     ferry__futex_wake(&condition->changes, INT_MAX);
 }
 
+void ferry__nap(uint64_t nanoseconds)
+{
+    nanosleep(&(struct timespec){0, (long)nanoseconds}, NULL);
+}
+
 void ferry__back_off(unsigned *round)
 {
-    enum { YIELDS = 4096, NAP_NS = 50000 };
-    if (*round >= BACK_OFF_SPINS + YIELDS)
-        nanosleep(&(struct timespec){0, NAP_NS}, NULL);
-    else if (++*round > BACK_OFF_SPINS)
+    enum { SPINS = 2048, YIELDS = 4096, NAP_NS = 50000 };
+    if (*round >= SPINS + YIELDS)
+        ferry__nap(NAP_NS);
+    else if (++*round > SPINS)
         sched_yield();
     else
         os_pause();
@@ -112,6 +117,24 @@ uint64_t ferry__thread_number(void)
     if (number == 0)
         number = atomic_fetch_add(&threads_seen, 1) + 1;
     return number;
+}
+
+void ferry__thread_confine(unsigned share, unsigned shares)
+{
+    cpu_set_t cores;
+    if (!process_affinity(&cores))
+        return;
+    if (shares > (unsigned)CPU_COUNT(&cores))
+        shares = (unsigned)CPU_COUNT(&cores);
+    for (unsigned core = 0, dealt = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &cores) && dealt++ % shares != share % shares)
+            CPU_CLR(core, &cores);
+    sched_setaffinity(0, sizeof cores, &cores);
+}
+
+int ferry__current_core(void)
+{
+    return sched_getcpu();
 }
 
 /* A container's CPU quota, in whole cores; UINT_MAX where it has none. */

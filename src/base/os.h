@@ -16,7 +16,7 @@ typedef struct os_mutex {
     atomic_uint state; /* 0: free, 1: held, 2: held, and a thread may be asleep on it */
 } os_mutex;
 
-void ferry__mutex_lock_contended(os_mutex *mutex);
+__attribute__((cold)) void ferry__mutex_lock_contended(os_mutex *mutex);
 void ferry__futex_wake(atomic_uint *word, int threads);
 /* Sleeps while `word` is `expected`, for at most `timeout_ns`. May return early. */
 void ferry__futex_wait(atomic_uint *word, unsigned expected, uint64_t timeout_ns);
@@ -56,8 +56,8 @@ static inline void os_pause(void)
 
 /* One round of a polling loop: spins at first, then yields, then naps. Start `round` at zero. On a
  * busy core a yield costs a whole time slice, so the spins outlast a usual wait. */
-#define BACK_OFF_SPINS 2048
 void ferry__back_off(unsigned *round);
+void ferry__nap(uint64_t nanoseconds);
 
 typedef pthread_t os_thread;
 
@@ -68,6 +68,11 @@ void ferry__thread_join(os_thread thread);
 void ferry__thread_detach(os_thread thread);
 /* Counts from 1 and is never reused, unlike the system's thread ids. */
 uint64_t ferry__thread_number(void);
+
+/* Deals the process's cores out into shares, and keeps this thread to one of them. */
+void ferry__thread_confine(unsigned share, unsigned shares);
+/* The one that this thread is on, or was a moment ago; negative if the system does not say. */
+int ferry__current_core(void);
 
 /* Cores that the process may keep busy, given its affinity and its control group's quota. */
 unsigned ferry__core_count(void);
