@@ -52,7 +52,7 @@ static inline ferry_site ferry_site_of(const char *file, int line)
 #define FERRY_TRY(call)                                                                            \
     do {                                                                                           \
         ferry_status ferry_tried = (call);                                                         \
-        if (ferry_tried != FERRY_OK)                                                               \
+        if (__builtin_expect(ferry_tried != FERRY_OK, 0))                                                               \
             return ferry_tried;                                                                    \
     } while (0)
 

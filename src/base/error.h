@@ -9,6 +9,10 @@
 
 #define PRINTF_LIKE(at) __attribute__((format(printf, at, at + 1)))
 
+/* Moves the paths that lead to a function out of the way. Between two of the driver's calls little
+ * of ferry is left in the instruction cache, so a call costs what it has to fetch. */
+#define COLD __attribute__((cold))
+
 struct thread_errors {
     ferry_site site;    /* of the public call in progress */
     bool unreported;    /* the error callback has not seen the message yet */
@@ -38,20 +42,20 @@ ferry_status ferry__error_unmute(ferry_status status);
 void ferry__make_printable(char *text, size_t length);
 
 /* Control characters in the formatted text are replaced, so users' text stays text. */
-void ferry__error_start(const char *format, ...) PRINTF_LIKE(1);
+COLD void ferry__error_start(const char *format, ...) PRINTF_LIKE(1);
 /* Says what was being done, between the site and the cause. */
-void ferry__error_prefix(const char *format, ...) PRINTF_LIKE(1);
+COLD void ferry__error_prefix(const char *format, ...) PRINTF_LIKE(1);
 /* Adds to the last line. */
-void ferry__error_append(const char *format, ...) PRINTF_LIKE(1);
+COLD void ferry__error_append(const char *format, ...) PRINTF_LIKE(1);
 /* Adds an indented line about another place, or about none. */
-void ferry__error_note(ferry_site site, const char *format, ...) PRINTF_LIKE(2);
+COLD void ferry__error_note(ferry_site site, const char *format, ...) PRINTF_LIKE(2);
 #define NO_SITE ((ferry_site){0})
 
 /* A failure that is kept for later: in a spoiled range, a queue, a batch or the worker. */
 struct failure;
 
 /* Keeps the thread's message, or the earlier failure that it quotes. Never returns NULL. */
-struct failure *ferry__failure_capture(ferry_status status);
+COLD struct failure *ferry__failure_capture(ferry_status status);
 void ferry__failure_retain(struct failure *failure);
 void ferry__failure_release(struct failure *failure);
 /* Quotes a failure below the message that was just started, and returns its status. */

@@ -8,8 +8,8 @@
 
 #include <string.h>
 
-ferry_status ferry__call_admit(void);
-ferry_status ferry__call_failed(ferry_status status);
+COLD ferry_status ferry__call_admit(void);
+COLD ferry_status ferry__call_failed(ferry_status status);
 
 /* Evaluates `expression` as the body of a public call made at `call_site`. Calls may nest. */
 #define API_CALL(call_site, expression) API_CALL_AS(__func__, call_site, expression)

@@ -23,7 +23,7 @@ extern struct driver ferry__driver;
 
 /* Loads and initializes the driver, once it has succeeded. */
 ferry_status ferry__driver_load(void);
-ferry_status ferry__driver_failure(CUresult result, const char *function);
+COLD ferry_status ferry__driver_failure(CUresult result, const char *function);
 
 static inline ferry_status driver_status(CUresult result, const char *function)
 {
