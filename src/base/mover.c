@@ -23,11 +23,7 @@ static void copy_piece(void *context, size_t piece)
     const struct move_order *order = &mover->orders[mover->order_of[piece % JOB_WINDOW]];
     size_t begin = (piece - order->first_piece) * order->piece_bytes;
     size_t end = smaller(begin + order->piece_bytes, capped_volume(order->copy.extent));
-    struct host_copy copy = order->copy;
-    /* Half by way of the cache and half by way of memory, so that neither is the bottleneck. */
-    if (copy.policy == CACHE_DEMOTE_TARGET && piece % 2)
-        copy.policy = CACHE_BYPASS;
-    ferry__host_copy_part(&copy, begin, end);
+    ferry__host_copy_part(&order->copy, begin, end);
 }
 
 /* A short row costs a cache miss, whatever it holds. */
@@ -36,11 +32,21 @@ static size_t row_cost(size_t width)
     return larger(width, CACHE_LINE);
 }
 
+static size_t cost_of(const size_t extent[3])
+{
+    return capped_volume((size_t[]){row_cost(extent[0]), extent[1], extent[2]});
+}
+
+bool ferry__mover_wants_help(const size_t extent[3])
+{
+    return cost_of(extent) >= 2 * BYTES_PER_HELPER;
+}
+
 void ferry__mover_begin(struct mover *mover, const size_t extent[3], bool is_first)
 {
     mover->pushed = 0;
-    size_t bytes = capped_volume((size_t[]){row_cost(extent[0]), extent[1], extent[2]});
-    size_t worth = bytes < 2 * BYTES_PER_HELPER ? 0 : bytes / BYTES_PER_HELPER;
+    size_t bytes = cost_of(extent);
+    size_t worth = ferry__mover_wants_help(extent) ? bytes / BYTES_PER_HELPER : 0;
     size_t most = is_first                  ? FIRST_JOB_HELPERS
                   : bytes >= LONG_JOB_BYTES ? LONG_JOB_HELPERS
                                             : SHORT_JOB_HELPERS;
@@ -51,7 +57,9 @@ void ferry__mover_begin(struct mover *mover, const size_t extent[3], bool is_fir
 
 enum cache_policy ferry__mover_fill_policy(const struct mover *mover)
 {
-    return mover->helpers >= HELPERS_TO_DEMOTE_TARGET ? CACHE_DEMOTE_TARGET : CACHE_BYPASS;
+    return mover->helpers >= HELPERS_TO_DEMOTE_TARGET ? CACHE_DEMOTE_TARGET
+           : mover->helpers == 0                      ? CACHE_BYPASS_HALF
+                                                      : CACHE_BYPASS;
 }
 
 enum cache_policy ferry__mover_drain_policy(const struct mover *mover, bool is_reused)

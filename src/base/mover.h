@@ -21,6 +21,8 @@ struct mover {
     unsigned char order_of[JOB_WINDOW];
 };
 
+/* Whether a copy of this extent is worth waking anybody for. */
+bool ferry__mover_wants_help(const size_t extent[3]);
 /* Wakes as much of the crew as is worth it, for copies that add up to this extent. A mover that
  * `is_first` in the process would have to start its helpers, and makes do with few. */
 void ferry__mover_begin(struct mover *mover, const size_t extent[3], bool is_first);

@@ -1,7 +1,6 @@
 #include "base/stream_copy.h"
 
 #include "base/numbers.h"
-#include "base/os.h"
 
 #include <string.h>
 
@@ -84,6 +83,11 @@ WITH_DEMOTE static inline void move_line(char *to, const char *from, enum cache_
         _cldemote(to - DISTANCE);
         return;
     }
+    if (policy == CACHE_BYPASS_HALF && (uintptr_t)to & PAGE) {
+        __builtin_prefetch(to + 2 * DISTANCE, 0, 2);
+        _mm512_store_si512(to, _mm512_loadu_si512(from));
+        return;
+    }
     _mm512_stream_si512((void *)to, _mm512_loadu_si512(from));
     if (policy == CACHE_DEMOTE_SOURCE)
         _cldemote((void *)(from - DISTANCE));
@@ -92,7 +96,12 @@ WITH_DEMOTE static inline void move_line(char *to, const char *from, enum cache_
 WITH_DEMOTE static void move_lines(char *to, const char *from, size_t bytes,
                                    enum cache_policy policy)
 {
-    EACH_LINE(at, bytes, move_line(to + at, from + at, policy));
+    /* What a device has just written is in the shared cache, and is fastest read plainly. */
+    if (policy == CACHE_DEMOTE_SOURCE_LATER)
+        for (size_t at = 0; at < bytes; at += CACHE_LINE)
+            _mm512_stream_si512((void *)(to + at), _mm512_loadu_si512(from + at));
+    else
+        EACH_LINE(at, bytes, move_line(to + at, from + at, policy));
 }
 
 static bool can_demote(void)

@@ -28,7 +28,7 @@ static ferry_status start_moving(struct run *run, struct slot *slot, enum direct
     const struct flow *flow = &run->flows[side];
     const ferry_strip *strip = &slot->strip;
     slot->ticket = 0;
-    if (flow->rows == 0 || slot->station->is_direct)
+    if (flow->rows == 0 || slot->station->is_direct || (side == INPUT && slot->station->is_inline))
         return FERRY_OK;
 
     void *staged;
@@ -112,6 +112,18 @@ static ferry_status check_written(const ferry_strip *strip)
                 strip->first_row, strip->first_row + strip->rows);
 }
 
+static ferry_status upload(const struct flow *input, const struct slot *slot)
+{
+    const ferry_strip *strip = &slot->strip;
+    if (!slot->station->is_inline)
+        return ferry_upload_async_at(SITE, strip->queue, strip->input, slot->staged[INPUT]);
+    size_t rows = strip->halo_above + strip->rows + strip->halo_below;
+    char *first =
+        input->host.memory.data + (strip->first_row - strip->halo_above) * input->row_bytes;
+    return ferry_upload_at(SITE, strip->queue, ferry_as(char, strip->input),
+                           ferry_host(first, rows * input->row_bytes));
+}
+
 static ferry_status launch(struct run *run, struct slot *slot)
 {
     const ferry_strip *strip = &slot->strip;
@@ -120,7 +132,7 @@ static ferry_status launch(struct run *run, struct slot *slot)
     slot->state = SLOT_RUNNING;
     FERRY_TRY(end_moving(slot));
     if (is_copied[INPUT])
-        FERRY_TRY(ferry_upload_async_at(SITE, strip->queue, strip->input, slot->staged[INPUT]));
+        FERRY_TRY(upload(&run->flows[INPUT], slot));
     /* Otherwise a strip that the user's function skips would pass for written, with old data. */
     if (run->flows[OUTPUT].rows > 0)
         FERRY_TRY(ferry__assume(&strip->output, false));

@@ -1,6 +1,7 @@
 #include "split/pipeline_station.h"
 
 #include "base/numbers.h"
+#include "transfer/transfer.h"
 
 #include <string.h>
 
@@ -173,6 +174,8 @@ static ferry_status open_staged(struct station *station, const ferry_pipeline *p
     for (int side = INPUT; side <= OUTPUT; side++)
         station->is_copied[side] = station->is_gpu && flows[side].rows > 0 &&
                                    (routes[side] == FERRY_ROUTE_COPY || !station->can_map);
+    station->is_inline = station->is_copied[INPUT] && flow_bytes(&flows[INPUT]) <= INLINE_BYTES &&
+                         is_packed(flows[INPUT].host.memory, flows[INPUT].host.extent);
     /* On a device that is nearly full, thinner strips will do. */
     for (; budget > 4 * KIB; budget /= 4)
         if (QUIETLY(allocate_staging(station, pipeline, flows, budget)) == FERRY_OK)

@@ -42,6 +42,7 @@ struct station {
     bool is_gpu, can_map;
     bool is_direct;    /* a CPU device works on the caller's memory as it is */
     bool is_copied[2]; /* to or from device memory */
+    bool is_inline;    /* the input is too small to be worth staging */
     size_t thinnest_rows;
     size_t strip_rows, input_rows;      /* at most; the second with halos */
     ferry_buffer on_host[2], on_device; /* staging uses only the first of on_host */

@@ -4,6 +4,9 @@
 
 #include "backend/backend.h"
 
+/* The driver puts an upload of up to this size into the command itself, which nothing beats. */
+#define INLINE_BYTES ((size_t)32 << 10)
+
 /* Joins the rows and planes of a copy where both sides allow it. */
 void ferry__copy_simplify(struct copy *copy);
 
