@@ -4,8 +4,6 @@
 #include "base/intern.h"
 #include "core/call.h"
 
-#include <stdio.h>
-
 /* Unloading needs an idle device. On one that never is, this many make it worth the wait. */
 #define MOST_AWAITING_UNLOAD 64
 
@@ -88,8 +86,8 @@ ferry_status ferry__kernel_create(struct device *device, const struct kernel_sou
         return status;
     }
 
-    char what[256];
-    snprintf(what, sizeof what, "launch of \"%.200s\"", loaded.name);
+    char what[256] = "launch of \"";
+    *strchr(strncat(what, loaded.name, 200), 0) = '"';
     kernel->device = device;
     kernel->name = ferry__intern(loaded.name);
     kernel->what = ferry__intern(what);

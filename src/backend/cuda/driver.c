@@ -1,7 +1,7 @@
 /* Loads libcuda, and turns its results into statuses and messages. */
 #include "backend/cuda/driver.h"
 
-#include "base/object.h"
+#include "base/numbers.h"
 #include "base/os.h"
 #include "base/process.h"
 
@@ -12,6 +12,7 @@
 #define OLDEST_DRIVER 12040 /* the first to describe a kernel's parameters */
 /* A thread may be waiting for a kernel that never ends, which must not keep the process alive. */
 #define EXIT_PATIENCE_NS 2000000000
+#define STORES_LAND_NS 200000
 
 #define STRING(name) #name
 #define LOOK_UP(name)                                                                              \
@@ -20,14 +21,29 @@
 
 struct driver ferry__driver;
 
+/* How many calls each thread has in the driver. Locked writes here would be a tenth of ferry's
+ * cost, so a thread has a counter to itself; only those past the last one share, and lock, the
+ * first. */
 static struct {
-    _Alignas(CACHE_LINE) atomic_uint threads;
-} inside[SHARDS];
+    _Alignas(CACHE_LINE) atomic_uint calls;
+} inside[1024];
+
+static void count_calls(unsigned change)
+{
+    uint64_t thread = ferry__thread_number();
+    if (thread >= COUNT_OF(inside)) {
+        inside[0].calls += change;
+        return;
+    }
+    unsigned calls = atomic_load_explicit(&inside[thread].calls, memory_order_relaxed);
+    atomic_store_explicit(&inside[thread].calls, calls + change, memory_order_release);
+    atomic_signal_fence(memory_order_seq_cst);
+}
 
 /* Each side writes its own word and then reads the other's, so one of them notices. */
 ferry_status ferry__driver_enter(void)
 {
-    inside[my_shard()].threads++;
+    count_calls(1);
     if (ferry__process_state != PROCESS_EXITING)
         return FERRY_OK;
     ferry__driver_leave();
@@ -36,14 +52,16 @@ ferry_status ferry__driver_enter(void)
 
 void ferry__driver_leave(void)
 {
-    inside[my_shard()].threads--;
+    count_calls(-1u);
 }
 
 static void await_threads_inside(void)
 {
+    /* In place of the callers' fence: a store stays in its core's buffer for far less than this. */
+    ferry__nap(STORES_LAND_NS);
     uint64_t deadline = ferry__now_ns() + EXIT_PATIENCE_NS;
-    for (unsigned shard = 0, round = 0; shard < SHARDS; shard++)
-        while (ferry__process_state == PROCESS_EXITING && inside[shard].threads > 0 &&
+    for (unsigned thread = 0, round = 0; thread < COUNT_OF(inside); thread++)
+        while (ferry__process_state == PROCESS_EXITING && inside[thread].calls > 0 &&
                ferry__now_ns() < deadline)
             ferry__back_off(&round);
 }
@@ -99,17 +117,21 @@ static ferry_status load(void)
     return FERRY_OK;
 }
 
-ferry_status ferry__driver_load(void)
+static atomic_bool is_loaded;
+
+COLD static ferry_status load_once(void)
 {
     static os_mutex lock;
-    static atomic_bool loaded;
-    if (atomic_load(&loaded))
-        return FERRY_OK;
     os_lock(&lock);
-    ferry_status status = atomic_load(&loaded) ? FERRY_OK : load();
-    atomic_store(&loaded, status == FERRY_OK);
+    ferry_status status = is_loaded ? FERRY_OK : load();
+    is_loaded = status == FERRY_OK;
     os_unlock(&lock);
     return status;
+}
+
+ferry_status ferry__driver_load(void)
+{
+    return is_loaded ? FERRY_OK : load_once();
 }
 
 static ferry_status status_of(CUresult result)

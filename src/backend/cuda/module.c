@@ -1,9 +1,11 @@
 /* Loads kernels, and asks the driver what they take. */
 #include "backend/cuda/driver.h"
 
+#include "base/intern.h"
 #include "base/numbers.h"
 
 #include <elf.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -76,9 +78,9 @@ static ferry_status find_function(struct loaded_kernel *kernel, const char *symb
     return FERRY_OK;
 }
 
-static ferry_status read_parameters(struct loaded_kernel *kernel)
+static ferry_status read_up_to(struct loaded_kernel *kernel, size_t count)
 {
-    for (size_t i = 0;; i++) {
+    for (size_t i = 0; i < count; i++) {
         size_t offset, bytes;
         CUresult result = cu.cuFuncGetParamInfo(kernel->function, i, &offset, &bytes);
         if (result == CUDA_ERROR_INVALID_VALUE) /* the driver has no call that gives the count */
@@ -91,6 +93,26 @@ static ferry_status read_parameters(struct loaded_kernel *kernel)
         kernel->parameter_bytes[i] = bytes;
         kernel->parameter_count = i + 1;
     }
+    return FERRY_OK;
+}
+
+/* The call that finds the end fails, which is slow, and a C++ launch by symbol would make it each
+ * time. A mangled name fixes the count, so that is remembered: in a word's low byte, under the
+ * name. */
+static ferry_status read_parameters(struct loaded_kernel *kernel)
+{
+    static _Atomic uint64_t counts[64];
+    const char *name = ferry__intern(kernel->name);
+    if (strncmp(name, "_Z", 2) != 0)
+        return read_up_to(kernel, SIZE_MAX);
+    uint64_t key = (uint64_t)(uintptr_t)name << 8;
+    _Atomic uint64_t *entry = &counts[key * 0x9e3779b97f4a7c15u >> 58];
+    uint64_t count = *entry ^ key;
+    if (count <= FERRY_MAX_ARGS)
+        return read_up_to(kernel, count);
+    FERRY_TRY(read_up_to(kernel, SIZE_MAX));
+    *entry = key | kernel->parameter_count;
+    return FERRY_OK;
 }
 
 static ferry_status read_limits(struct loaded_kernel *kernel)
