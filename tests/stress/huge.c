@@ -60,6 +60,28 @@ TEST(rows_may_be_more_than_4_gib_apart)
     assert_holds(ferry_slice(x, 4 * GIB + 3, 1), &(uint8_t){7}, 1);
 }
 
+TEST(a_batch_copies_past_4_gib)
+{
+    require_memory(10 * GIB, 0);
+    const uint8_t rows[] = {1, 2, 3, 4, 5, 6};
+    ferry_buffer x = new_buffer(test.device, uint8_t, COUNT);
+    ferry_buffer y = new_buffer(test.device, uint8_t, COUNT);
+    ferry_range left = ferry_rect(y, 4 * GIB + 1, 0, 0, 3, 2), right = left, source = left;
+    right.origin[0] = 100;
+    source.id = x.id;
+    assert_ok(ferry_fill(test.queue, ferry_all(x), ferry_value((uint8_t)9)));
+    assert_ok(ferry_upload(test.queue, source, ferry_host(rows, 6)));
+
+    ferry_batch batch = new_batch(test.device);
+    assert_ok(ferry_batch_copy(batch, ferry_all(y), ferry_all(x)));
+    assert_ok(ferry_batch_copy(batch, right, left));
+    assert_ok(ferry_batch_fill(batch, left, ferry_value((uint8_t)7)));
+    assert_ok(ferry_batch_submit(test.queue, batch));
+    assert_holds(right, rows, 6);
+    assert_holds(ferry_slice(y, 4 * GIB + 3, 2), ((uint8_t[]){7, 9}), 2);
+    assert_holds(ferry_slice(y, COUNT - 1, 1), &(uint8_t){9}, 1);
+}
+
 static size_t free_bytes(void)
 {
     ferry_device_info info = {sizeof info};

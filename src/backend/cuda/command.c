@@ -55,12 +55,17 @@ static ferry_status copy_row(struct context *context, CUstream stream, const str
                   bytes, stream);
 }
 
+/* The driver takes no pitch past 2 GiB. With one, there can be only a few rows. */
+static bool goes_by_rows(const struct copy *copy)
+{
+    return copy->to.kind != PLACE_ARRAY && copy->from.kind != PLACE_ARRAY &&
+           (copy->extent[1] * copy->extent[2] == 1 || copy->to.memory.row_bytes > INT_MAX ||
+            copy->from.memory.row_bytes > INT_MAX);
+}
+
 static ferry_status issue_copy(struct context *context, CUstream stream, const struct copy *copy)
 {
-    bool linear = copy->to.kind != PLACE_ARRAY && copy->from.kind != PLACE_ARRAY;
-    /* The driver takes no pitch past 2 GiB. With one, there can be only a few rows. */
-    bool wide = copy->to.memory.row_bytes > INT_MAX || copy->from.memory.row_bytes > INT_MAX;
-    if (linear && (wide || copy->extent[1] * copy->extent[2] == 1)) {
+    if (goes_by_rows(copy)) {
         for (size_t z = 0; z < copy->extent[2]; z++)
             for (size_t y = 0; y < copy->extent[1]; y++)
                 FERRY_TRY(copy_row(context, stream, copy, strided_at(copy->to.memory, 0, y, z),
@@ -122,6 +127,29 @@ struct graph {
     CUgraphNode nodes[]; /* then as many again, for listing one node's dependencies */
 };
 
+static ferry_status add_copy(struct context *context, CUgraph graph, const struct copy *copy,
+                             const CUgraphNode *after, size_t after_count, CUgraphNode *last)
+{
+    struct copy part = *copy;
+    if (goes_by_rows(copy))
+        part.extent[1] = part.extent[2] = 1;
+    CUgraphNode previous;
+    for (size_t z = 0; z < copy->extent[2]; z += part.extent[2]) {
+        for (size_t y = 0; y < copy->extent[1]; y += part.extent[1]) {
+            if (goes_by_rows(copy)) {
+                part.to.memory = packed_at(strided_at(copy->to.memory, 0, y, z), part.extent);
+                part.from.memory = packed_at(strided_at(copy->from.memory, 0, y, z), part.extent);
+            }
+            FERRY_TRY(DRIVER(cuGraphAddMemcpyNode, last, graph, after, after_count,
+                             &(CUDA_MEMCPY3D){COPY_FIELDS(&part)}, as_cuda(context)->native));
+            previous = *last;
+            after = &previous;
+            after_count = 1;
+        }
+    }
+    return FERRY_OK;
+}
+
 static ferry_status build(struct context *context, const struct graph_node *nodes, size_t count,
                           struct graph *graph)
 {
@@ -135,9 +163,8 @@ static ferry_status build(struct context *context, const struct graph_node *node
             FERRY_TRY(DRIVER(cuGraphAddKernelNode, &graph->nodes[i], graph->native, after,
                              nodes[i].after_count, KERNEL_NODE(&command->launch)));
         else
-            FERRY_TRY(DRIVER(cuGraphAddMemcpyNode, &graph->nodes[i], graph->native, after,
-                             nodes[i].after_count, &(CUDA_MEMCPY3D){COPY_FIELDS(&command->copy)},
-                             as_cuda(context)->native));
+            FERRY_TRY(add_copy(context, graph->native, &command->copy, after, nodes[i].after_count,
+                               &graph->nodes[i]));
     }
     return DRIVER(cuGraphInstantiateWithFlags, &graph->executable, graph->native, 0);
 }
