@@ -7,7 +7,7 @@ CTEST_FLAGS ?=
 JOBS ?= $(shell nproc)
 VENV := $(CURDIR)/.venv
 
-.PHONY: programs demo all test sanitize coverage lint format clean tools
+.PHONY: programs demo all test sanitize memcheck coverage lint format clean tools
 
 # The tests, and what they need, are left out until `make test` asks for them.
 programs:
@@ -44,6 +44,15 @@ sanitize:
 coverage:
 	$(VARIANT) BUILD=$(BUILD)-coverage CMAKE_FLAGS="$(VARIANT_FLAGS) -DFERRY_COVERAGE=ON"
 	$(VENV)/bin/gcovr --config gcovr.cfg $(BUILD)-coverage
+
+# Needs a GPU. The tests left out fault on purpose or run under another tool, and many of the rest
+# provoke a refusal from the driver.
+memcheck: all
+	FERRY_TEST_MEMCHECK=1 ctest --test-dir $(BUILD) -L '^gpu$$' -E 'fault|fidelity|^check' -T memcheck \
+	    --output-on-failure --overwrite BuildDirectory=$(abspath $(BUILD)) \
+	    --overwrite MemoryCheckType=CudaSanitizer \
+	    --overwrite MemoryCheckCommand=$$(command -v compute-sanitizer) \
+	    --overwrite 'MemoryCheckCommandOptions=--error-exitcode 1 --report-api-errors no' $(CTEST_FLAGS)
 
 lint: all
 	scripts/lint $(BUILD)

@@ -84,7 +84,8 @@ if(FERRY_CUDA)
   target_include_directories(nvtx_listener SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   list(APPEND traced NVTX_LISTENER=$<TARGET_FILE:nvtx_listener>)
 endif()
-ferry_run_on_devices(trace COMMAND ${pytest} ${here}/test_trace.py ENVIRONMENT ${traced})
+ferry_run_on_devices(trace COMMAND ${pytest} ${here}/test_trace.py
+                     ENVIRONMENT ${traced} ${FERRY_LIGHT_CONTEXTS})
 
 # Headers, packages and docs
 

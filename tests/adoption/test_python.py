@@ -126,6 +126,7 @@ def test_the_producer_is_told_the_stream(driver):
     ]
     for given in [*spellings, 0, 2, None]:
         ferry.upload(gpu, noise(4), stream=given)
+        driver("cuCtxSynchronize")
     gpu.__cuda_array_interface__ = {"stream": stream}
     ferry.upload(gpu, noise(4))
     assert gpu.streams_asked_for == [stream] * 4 + [1, 2, 1, stream]

@@ -1,8 +1,8 @@
 /* Work for test_trace.py, which runs these one at a time and reads their timelines. */
 #include "support/gate.h"
 #include "support/kernels.h"
+#include "support/usage.h"
 
-#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -86,7 +86,7 @@ TEST(a_long_run_stays_in_bounds)
         if (i % 50 == 49)
             assert_ok(ferry_queue_wait(queues[1]));
         if (i == 3999)
-            before = mallinfo2().uordblks;
+            before = heap_bytes();
     }
-    assert_in_range(mallinfo2().uordblks, 0, before + 200000);
+    assert_in_range(heap_bytes(), 0, before + 200000);
 }

@@ -3,6 +3,7 @@
 #include "support/kernels.h"
 #include "support/usage.h"
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,7 +64,7 @@ static ferry_status filter_frames(size_t index, void *user)
 }
 
 struct sample {
-    size_t heap, resident, pool, rounds[THREADS];
+    size_t heap, resident, pool, device, rounds[THREADS];
 };
 
 /* Lasts longer on a machine so slow that the threads have not had a few rounds each, on average. */
@@ -83,11 +84,14 @@ static struct sample sample_after(struct load *load, struct test_threads *thread
 
     ferry_pool_stats stats = {sizeof stats};
     assert_ok(ferry_pool_get_stats(test.device, FERRY_DEVICE_MEMORY, &stats));
+    ferry_device_info info = {sizeof info};
+    assert_ok(ferry_device_get_info(test.device, &info));
+    sample.device = info.memory_bytes - info.free_bytes;
     sample.heap = heap_bytes();
     sample.resident = resident_bytes();
     sample.pool = stats.used_bytes + stats.cached_bytes;
-    printf("%zu rounds; heap %zu KiB, resident %zu KiB, pool %zu KiB\n", total, sample.heap >> 10,
-           sample.resident >> 10, sample.pool >> 10);
+    printf("%zu rounds; heap %zu KiB, resident %zu KiB, pool %zu KiB, device %zu KiB\n", total,
+           sample.heap >> 10, sample.resident >> 10, sample.pool >> 10, sample.device >> 10);
     return sample;
 }
 
@@ -131,6 +135,11 @@ TEST(sixty_four_threads_all_advance_in_flat_memory)
     assert_in_range(late.pool, 0, THREADS * 2 * (LARGEST + 45101) * sizeof(uint32_t) * 9 / 8);
     size_t growth = late.pool > early.pool ? late.pool - early.pool : 0;
     assert_in_range(late.heap, 0, early.heap + growth + 16 * MIB);
+    /* What the driver holds counts too. Elsewhere these two measure a sanitizer, or the machine. */
+    if (is_real) {
+        assert_in_range(late.resident, 0, early.resident + 64 * MIB);
+        assert_in_range(late.device, 0, early.device + growth + 16 * MIB);
+    }
 }
 
 enum { STUCK = 12, FRAME = 2 << 20 };
@@ -183,4 +192,36 @@ TEST(transfers_behind_a_slow_kernel_hold_up_no_other)
         assert_filled(ferry_all(jam.buffers[i]), FRAME, i % 2 ? 0 : i);
         assert_int_equal(jam.hosts[i][FRAME - 1], i % 2 ? 0 : i);
     }
+}
+
+static ferry_status spin(size_t index, void *stop)
+{
+    (void)index;
+    while (!*(atomic_bool *)stop)
+        continue;
+    return FERRY_OK;
+}
+
+/* The crew then confines its own threads, and steps aside for the caller. */
+TEST(transfers_on_busy_cores_are_right_and_leave_the_callers_cores_alone)
+{
+    cpu_set_t before, after;
+    ferry_buffer x = new_buffer(test.device, uint32_t, FRAME);
+    const uint32_t *frames = new_random((FRAME + 20) * sizeof *frames, 1);
+    uint32_t *back = new_zeros(FRAME * sizeof *back);
+    assert_int_equal(sched_getaffinity(0, sizeof before, &before), 0);
+
+    atomic_bool stop = false;
+    struct test_threads *spinners = threads_start((size_t)CPU_COUNT(&before), spin, &stop);
+    size_t right = 0;
+    for (size_t i = 0; i < 20; i++)
+        right +=
+            ferry_upload(test.queue, ferry_all(x), ferry_host(frames + i, FRAME)) == FERRY_OK &&
+            ferry_download(test.queue, ferry_host(back, FRAME), ferry_all(x)) == FERRY_OK &&
+            memcmp(back, frames + i, FRAME * sizeof *back) == 0;
+    stop = true;
+    threads_join(spinners);
+    assert_int_equal(right, 20);
+    assert_int_equal(sched_getaffinity(0, sizeof after, &after), 0);
+    assert_true(CPU_EQUAL(&before, &after));
 }

@@ -31,6 +31,8 @@ static void retire_gate(uint64_t address)
 
 struct gate *new_gate(ferry_device device)
 {
+    if (test_setting("FERRY_TEST_MEMCHECK", 0))
+        skip_because("under compute-sanitizer a launch waits for the kernel before it");
     struct gate *gate = new_zeros(sizeof *gate);
     gate->kernel = new_kernel(device, &hold_kernel);
     gate->buffer = new_mapped(device, uint32_t, GATE_WORDS);
