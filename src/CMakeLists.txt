@@ -11,10 +11,12 @@ set(sources
   base/range_map.c
   base/stream_copy.c
   base/strided.c
+  base/waits.c
   backend/cpu/cpu.c
   backend/cpu/stream.c
   transfer/pinned.c
   transfer/ring.c
+  transfer/staging.c
   transfer/transfer.c
   core/access.c
   core/batch.c

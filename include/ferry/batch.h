@@ -36,8 +36,7 @@ FERRY_CALL ferry_batch_set_arg_at(ferry_site site, ferry_batch batch, size_t ste
                                   ferry_arg arg);
 #define ferry_batch_set_arg(...) ferry_batch_set_arg_at(FERRY_HERE, __VA_ARGS__)
 
-/* Queues all of the steps. Calls on one batch take turns, also while this one waits for a section.
- * Fails if a buffer, texture or kernel of theirs has been released. */
+/* Queues all of the steps. Fails if a buffer, texture or kernel of theirs has been released. */
 FERRY_CALL ferry_batch_submit_at(ferry_site site, ferry_queue queue, ferry_batch batch);
 #define ferry_batch_submit(...) ferry_batch_submit_at(FERRY_HERE, __VA_ARGS__)
 

@@ -1,6 +1,6 @@
 /* Sections lend memory to the caller's own code, and are ordered like any call. While one is open,
  * a call that conflicts with it waits for its end, or fails with FERRY_BUSY on the thread that
- * began it. */
+ * began it, or on one that that thread is waiting for in a ferry call. */
 #ifndef FERRY_SECTION_H
 #define FERRY_SECTION_H
 

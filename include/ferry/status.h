@@ -23,7 +23,7 @@ typedef enum ferry_status {
     FERRY_STALE_HANDLE,  /* released, zero, or never made by this copy of ferry */
     FERRY_WRONG_DEVICE,  /* a handle of one device, used on another */
     FERRY_NEVER_WRITTEN, /* a read of elements that nothing wrote */
-    FERRY_BUSY,          /* the call would wait for its own thread */
+    FERRY_BUSY,          /* the call would wait for its own thread, or for one that waits for it */
     FERRY_NO_DEVICE,     /* no such device, or no driver for it */
     FERRY_OUT_OF_MEMORY,
     FERRY_UNSUPPORTED,  /* this device or this build cannot do it */
@@ -52,7 +52,7 @@ static inline ferry_site ferry_site_of(const char *file, int line)
 #define FERRY_TRY(call)                                                                            \
     do {                                                                                           \
         ferry_status ferry_tried = (call);                                                         \
-        if (__builtin_expect(ferry_tried != FERRY_OK, 0))                                                               \
+        if (__builtin_expect(ferry_tried != FERRY_OK, 0))                                          \
             return ferry_tried;                                                                    \
     } while (0)
 

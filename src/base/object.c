@@ -16,6 +16,9 @@ enum { GENERATION_BITS = 30, SLOT_BITS = 22, PAGE_SLOTS = 4096 };
 
 enum life_word { MADE_FILE, MADE_LINE, RELEASED_FILE, RELEASED_LINE, LABEL_WORDS };
 
+/* Set above the line in RELEASED_LINE. */
+#define WITH_OWNER ((uint64_t)1 << 32)
+
 #define LOAD(atomic) atomic_load_explicit(&(atomic), memory_order_relaxed)
 #define STORE(atomic, value) atomic_store_explicit(&(atomic), value, memory_order_relaxed)
 
@@ -121,7 +124,7 @@ static void set_site(struct life *life, enum life_word at, ferry_site site)
 {
     atomic_store_explicit(&life->words[at], (uintptr_t)ferry__intern(site.file),
                           memory_order_release);
-    STORE(life->words[at + 1], (uint64_t)site.line);
+    STORE(life->words[at + 1], (uint32_t)site.line);
 }
 
 static ferry_site site_of(const struct life *life, enum life_word at)
@@ -223,7 +226,9 @@ static ferry_status explain(uint64_t id, const struct object_class *wanted)
                            class->released);
     ferry__error_note(site_of(life, MADE_FILE), "it was %s here", class->made);
     if (!is_live)
-        ferry__error_note(site_of(life, RELEASED_FILE), "it was %s here", class->released);
+        ferry__error_note(
+            site_of(life, RELEASED_FILE), "it was %s here%s", class->released,
+            LOAD(life->words[RELEASED_LINE]) & WITH_OWNER ? ", as its device was closed" : "");
     return FERRY_STALE_HANDLE;
 }
 
@@ -263,6 +268,15 @@ ferry_status ferry__object_retire(uint64_t id, const struct object_class *class,
     if (object)
         set_site(&object->present, RELEASED_FILE, ferry__errors.site);
     return hand_over(object, id, class, object_out);
+}
+
+void ferry__object_release_with_owner(uint64_t id)
+{
+    struct object *object;
+    if (QUIETLY(ferry__object_retire(id, NULL, &object)) != FERRY_OK)
+        return;
+    object->present.words[RELEASED_LINE] |= WITH_OWNER;
+    ferry__object_release(object);
 }
 
 void ferry__object_retain(struct object *object)

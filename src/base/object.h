@@ -57,6 +57,8 @@ ferry_status ferry__object_acquire(uint64_t id, const struct object_class *class
 ferry_status ferry__object_peek(uint64_t id, const struct object_class *class, void *object);
 /* Makes a handle stale, and hands its reference to the caller. */
 ferry_status ferry__object_retire(uint64_t id, const struct object_class *class, void *object);
+/* Retires a handle, if it is live, and releases it, because its device is being closed. */
+void ferry__object_release_with_owner(uint64_t id);
 void ferry__object_retain(struct object *object);
 void ferry__object_release(struct object *object);
 

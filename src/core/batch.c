@@ -182,7 +182,14 @@ static ferry_status renew_graph(struct batch *batch)
     return FERRY_OK;
 }
 
-static ferry_status issue(struct batch *batch, struct lane *lane)
+/* One try at submitting. A thread with an open section may be about to use the batch, so the
+ * batch's lock is not held while waiting for one. */
+struct attempt {
+    bool is_impatient, has_spoiled;
+    struct access obstacle; /* holds a reference, if it has memory */
+};
+
+static ferry_status issue(struct batch *batch, struct lane *lane, struct attempt *attempt)
 {
     const struct plan *plan = &batch->plan;
     if (batch->steps_changed)
@@ -190,15 +197,21 @@ static ferry_status issue(struct batch *batch, struct lane *lane)
     if (!batch->graph)
         return FERRY_OK;
 
-    struct submission submission = {plan->what,         lane,          plan->accesses,
-                                    plan->access_count, plan->ledgers, plan->ledger_count};
+    struct submission submission = {plan->what,           lane,          plan->accesses,
+                                    plan->access_count,   plan->ledgers, plan->ledger_count,
+                                    attempt->is_impatient};
     FERRY_TRY(ferry__submission_start(&submission));
-    ferry__lane_log(lane, plan->what, false);
+    if (submission.obstacle) {
+        attempt->obstacle = *submission.obstacle;
+        ferry__object_retain(&attempt->obstacle.memory->object);
+        return FERRY_OK;
+    }
+    submission.is_opaque = true;
     return ferry__submission_end(&submission,
                                  ON(lane->context, graph_issue, lane->stream, batch->graph));
 }
 
-static ferry_status submit(struct batch *batch, struct queue *queue)
+static ferry_status submit(struct batch *batch, struct queue *queue, struct attempt *attempt)
 {
     FERRY_TRY(ferry__require_device(&batch->object, queue->device, "a submission"));
     if (batch->lost_step || batch->lost_change) {
@@ -219,21 +232,23 @@ static ferry_status submit(struct batch *batch, struct queue *queue)
     while (held < first + batch->plan.held_count &&
            (status = ferry__object_acquire(held->id, NULL, &held->object)) == FERRY_OK)
         held++;
-    status = status == FERRY_OK ? issue(batch, queue->lane) : blame(batch, held->step, status);
+    status =
+        status == FERRY_OK ? issue(batch, queue->lane, attempt) : blame(batch, held->step, status);
     while (held-- > first)
         ferry__object_release(held->object);
     return status;
 }
 
-static ferry_status submit_or_spoil(struct batch *batch, ferry_queue handle, bool *spoiled)
+static ferry_status submit_or_spoil(struct batch *batch, ferry_queue handle,
+                                    struct attempt *attempt)
 {
-    ferry_status status = WITH_OBJECT(queue, handle, submit(batch, queue));
+    ferry_status status = WITH_OBJECT(queue, handle, submit(batch, queue, attempt));
     if (status == FERRY_OK)
         return status;
     struct failure *failure = ferry__failure_capture(status);
     for (size_t i = 0; i < batch->step_count; i++) {
         const struct step *step = batch->steps[i];
-        *spoiled |= ferry__spoil_args(step->args, step->arg_count, failure);
+        attempt->has_spoiled |= ferry__spoil_args(step->args, step->arg_count, failure);
         if (step->refusal)
             ferry__spoil_declared(step->kernel, step->args, step->arg_count, status);
     }
@@ -243,9 +258,14 @@ static ferry_status submit_or_spoil(struct batch *batch, ferry_queue handle, boo
 
 static ferry_status submit_on(ferry_queue queue, ferry_batch handle)
 {
-    bool spoiled = false;
-    ferry_status status = WITH_BATCH(handle, submit_or_spoil(batch, queue, &spoiled));
-    return spoiled ? status : ferry__conclude(status, queue, NULL, 0);
+    for (struct attempt attempt = {.is_impatient = true};; attempt.obstacle.memory = NULL) {
+        ferry_status status = WITH_BATCH(handle, submit_or_spoil(batch, queue, &attempt));
+        if (!attempt.obstacle.memory)
+            return attempt.has_spoiled ? status : ferry__conclude(status, queue, NULL, 0);
+        /* If the wait fails, the next attempt meets that failure, and explains it. */
+        attempt.is_impatient = ferry__await_obstacle(&attempt.obstacle) == FERRY_OK;
+        ferry__accesses_release(&attempt.obstacle, 1);
+    }
 }
 
 static ferry_status call_record(const char *function, ferry_site site, ferry_batch handle,

@@ -62,7 +62,7 @@ static void release_children(struct device *device)
             uint64_t id = ferry__object_id(object);
             if (object->owner != device)
                 continue;
-            QUIETLY(ferry__release_handle(id, NULL));
+            ferry__object_release_with_owner(id);
             any_left = true;
         }
     }
@@ -148,9 +148,9 @@ ferry_status ferry__device_adopt(struct context *context, ferry_device *handle)
     return status;
 }
 
-static ferry_status finish_work(struct device *device)
+static ferry_status finish_work(struct device *device, ferry_status drained)
 {
-    ferry_status posted = ferry__worker_drain(device);
+    ferry_status posted = drained == FERRY_OK ? ferry__worker_report_kept(device) : drained;
     bool finished;
     ferry_status status =
         posted == FERRY_OK
@@ -181,12 +181,12 @@ ferry_status ferry__device_close(ferry_device handle)
 {
     struct device *device, *last = NULL;
     FERRY_TRY(ferry__device_pin(handle, &device));
-    bool on_worker = worker_is_this_thread(&device->worker);
-    ferry_status status =
-        on_worker ? FAIL(FERRY_BUSY, "%s cannot be closed from its own worker", device->info.name)
-                  : finish_work(device);
+    ferry_status drained = ferry__worker_drain(device);
+    if (drained == FERRY_BUSY)
+        ferry__error_prefix("%s stays open, as ", device->info.name);
+    ferry_status status = drained == FERRY_BUSY ? drained : finish_work(device, drained);
     device_unpin(device);
-    if (on_worker)
+    if (drained == FERRY_BUSY)
         return status;
 
     FERRY_TRY(count_close(handle, &last));

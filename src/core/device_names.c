@@ -133,8 +133,14 @@ static ferry_status require_present(struct device_name name)
 static ferry_status find_one(const char *name, struct device_name *found)
 {
     REQUIRE(name);
+    struct word word = trimmed(name, strlen(name));
+    if (is(word, "all") || strchr(name, ','))
+        return FAIL(FERRY_NO_DEVICE,
+                    "\"%.64s\" is a list of devices, and one is needed here; ferry_devices_open "
+                    "takes lists",
+                    name);
     struct name_list list = {.count = 0};
-    FERRY_TRY(add_word(&list, trimmed(name, strlen(name)), false));
+    FERRY_TRY(add_word(&list, word, false));
     *found = list.names[0];
     return require_present(*found);
 }

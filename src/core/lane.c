@@ -119,7 +119,7 @@ static ferry_status prepare(struct lane *lane, uint64_t footprint)
     struct mark tail = lane_tail(lane);
     if (lane->is_foreign)
         FERRY_TRY(ON(lane->context, stream_check, lane->stream));
-    bool is_hidden = footprint != 0 && footprint == lane->footprint;
+    bool is_hidden = lane->footprint == 0 || lane->footprint == footprint;
     return is_hidden && tail.number % MILESTONE != 0 ? FERRY_OK : ferry__mark_fix(tail);
 }
 

@@ -2,7 +2,8 @@
  *
  * Each number has an event, recorded when somebody first needs it or else just before the next
  * work, so that a wait is never for more than it must be. Work with the very accesses of the work
- * before it hides that work from every later conflict, and so saves its event.
+ * before it hides that work from every later conflict, and so saves its event. Work without
+ * accesses is in no ledger, and saves its own.
  *
  * Lanes are recycled but never freed, and their numbers only grow. So a mark needs no reference:
  * it can be kept anywhere, and asked about after its queue and its device are gone. */

@@ -99,6 +99,10 @@ static ferry_status put_arg(struct work *work, size_t index, const ferry_arg *ar
                             const size_t extent[3])
 {
     const struct kernel *kernel = work->kernel;
+    /* C takes a bare number as the first field of a ferry_arg, and zeroes the rest. */
+    if (arg->use != FERRY_USE_VALUE && arg->as.range.id == 0 &&
+        kernel->parameters[index].use == FERRY_USE_VALUE)
+        return REFUSE(FERRY_WRONG_TYPE, " is a value, and needs ferry_value() around it");
     if (kernel->is_portable && arg->use != kernel->parameters[index].use)
         return REFUSE(FERRY_WRONG_TYPE, " is passed with %s, but the kernel takes it with %s",
                       use_name(arg->use), use_name(kernel->parameters[index].use));

@@ -6,23 +6,22 @@ struct section {
     struct object object;
     struct queue *queue; /* NULL for a host section */
     bool is_open;
+    uint64_t outer; /* the handle of the native section that this one began within */
     struct submission submission;
     size_t access_count;
     struct access accesses[FERRY_MAX_ARGS];
 };
 
+/* Contexts form a stack, so native sections must too. */
+static _Thread_local uint64_t innermost;
+
 static ferry_status close_section(struct section *section, ferry_status status)
 {
     struct submission *submission = &section->submission;
-    struct lane *lane = submission->lane;
     section->is_open = false;
     if (section->queue && submission->thread == ferry__thread_number())
         ON(section->queue->device->context, unbind);
-    if (lane) {
-        os_lock(&lane->lock);
-        ferry__lane_log(lane, submission->what, false);
-        os_unlock(&lane->lock);
-    }
+    submission->is_opaque = true;
     return ferry__submission_end(submission, status);
 }
 
@@ -151,7 +150,21 @@ static ferry_status begin_native(struct queue *queue, ferry_native *native,
     FERRY_TRY(new_section(&section));
     ferry__object_retain(&queue->object);
     section->queue = queue;
-    return settle(section, open_native(section, native, accesses, count), &native->section);
+    section->outer = innermost;
+    FERRY_TRY(settle(section, open_native(section, native, accesses, count), &native->section));
+    innermost = native->section.id;
+    return FERRY_OK;
+}
+
+static ferry_status require_innermost(ferry_section handle)
+{
+    struct object *inner;
+    /* One that went with its device is in nobody's way. */
+    if (innermost == handle.id || QUIETLY(ferry__object_peek(innermost, NULL, &inner)) != FERRY_OK)
+        return FERRY_OK;
+    ferry__error_start("a native section must end after those that began within it");
+    ferry__error_note(ferry__object_site(inner), "one that is still open began here");
+    return FERRY_INVALID_ARGUMENT;
 }
 
 static ferry_status end(struct section *section, ferry_section handle, bool is_native,
@@ -166,12 +179,16 @@ static ferry_status end(struct section *section, ferry_section handle, bool is_n
         status = FAIL(FERRY_INVALID_ARGUMENT,
                       "a native section must end on the thread that began it, where its context "
                       "is current");
+    else if (is_native)
+        status = require_innermost(handle);
     if (status != FERRY_OK) {
         ferry__error_note(ferry__object_site(&section->object), "the %s began here", what);
         return status;
     }
 
     FERRY_TRY(ferry__release_handle(handle.id, &ferry__section_class));
+    if (is_native)
+        innermost = section->outer;
     if (!succeeded) {
         status = FAIL(FERRY_USER_ERROR, "the work of a native section failed");
         ferry__error_note(ferry__object_site(&section->object), "the %s began here", what);

@@ -49,12 +49,20 @@ static size_t count_of(struct side side)
     return capped_volume(extent_of(side)) / FERRY_TYPE_BYTES(type_of(side));
 }
 
+static bool may_be_void(struct side side)
+{
+    return side.host && types_match(side.host->type, FERRY_MAKE_TYPE(FERRY_STRUCT, 1, 1));
+}
+
 static ferry_status match(const char *what, struct side to, struct side from, struct copy *copy)
 {
     if (!types_match(type_of(to), type_of(from)) && !has_channels_of(to, from) &&
         !has_channels_of(from, to))
-        return FAIL(FERRY_WRONG_TYPE, "%s from %s, which holds %s, to %s, which holds %s", what,
-                    NAME(from), TYPE_NAME(type_of(from)), NAME(to), TYPE_NAME(type_of(to)));
+        return FAIL(FERRY_WRONG_TYPE, "%s from %s, which holds %s, to %s, which holds %s%s", what,
+                    NAME(from), TYPE_NAME(type_of(from)), NAME(to), TYPE_NAME(type_of(to)),
+                    may_be_void(to) || may_be_void(from)
+                        ? "; if the pointer is a void *, cast it to its elements' type"
+                        : "");
     if (capped_volume(extent_of(to)) != capped_volume(extent_of(from))) {
         ferry__error_start("%s of %s from %s to %s, which has %s", what,
                            ELEMENTS(count_of(from), type_of(from)), NAME(from), NAME(to),

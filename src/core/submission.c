@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "base/numbers.h"
+#include "base/waits.h"
 #include "core/trace.h"
 
 #define EACH_ACCESS(access, submission)                                                            \
@@ -75,6 +76,8 @@ static void drop_claims(struct submission *s)
 {
     for (size_t i = 0; i < s->ledger_count; i++) {
         remove_claims(&s->ledgers[i]->claims, s);
+        if (s->ledgers[i]->waiters)
+            ferry__waits_satisfy(s);
         ferry__condition_broadcast(&s->ledgers[i]->claim_ended);
     }
 }
@@ -139,23 +142,47 @@ static ferry_status give_way(struct submission *s)
     return FERRY_OK;
 }
 
+static ferry_status refuse_to_wait(const struct submission *s, const struct access *access,
+                                   const struct submission *owner)
+{
+    ferry__error_start("%s of %s would wait for a %s %s", s->what, RANGE(access), owner->what,
+                       owner->thread == ferry__thread_number()
+                           ? "that this thread has not ended"
+                           : "whose thread is itself waiting for this one");
+    ferry__error_note(owner->site, "the %s began here", owner->what);
+    return FERRY_BUSY;
+}
+
+static bool is_contested(const struct submission *s)
+{
+    bool any = false;
+    for (size_t i = 0; i < s->ledger_count; i++)
+        any |= s->ledgers[i]->claims || s->ledgers[i]->waiters;
+    return any;
+}
+
 /* Takes the locks at a moment when no other submission's claim is in the way. */
 static ferry_status lock_unclaimed(struct submission *s)
 {
     FERRY_TRY(lock(s));
+    if (!is_contested(s))
+        return FERRY_OK;
     FERRY_TRY(give_way(s));
     for (size_t i = 0; i < s->access_count;) {
         const struct access *access = &s->accesses[i++];
         const struct claim *claim = first_conflict(access->ledger->claims, access);
         if (!claim)
             continue;
-        if (claim->owner->thread == ferry__thread_number()) {
-            ferry__error_start("%s of %s would wait for a %s that this thread has not ended",
-                               s->what, RANGE(access), claim->owner->what);
-            ferry__error_note(claim->owner->site, "the %s began here", claim->owner->what);
-            return FERRY_BUSY;
+        if (s->is_impatient) {
+            s->obstacle = access;
+            return FERRY_OK;
         }
-        FERRY_TRY(wait_for_claims(s, access, FOREVER));
+        struct wait wait;
+        if (!ferry__wait_begin(&wait, claim->owner->thread, claim->owner))
+            return refuse_to_wait(s, access, claim->owner);
+        ferry_status status = wait_for_claims(s, access, FOREVER);
+        ferry__wait_end(&wait);
+        FERRY_TRY(status);
         i = 0;
     }
     return FERRY_OK;
@@ -266,6 +293,8 @@ static ferry_status commit(struct submission *s)
     struct mark mark;
     if (!s->is_locked)
         FERRY_TRY(lock(s));
+    if (s->is_opaque)
+        ferry__lane_log(s->lane, s->what, false);
     FERRY_TRY(ferry__lane_commit(s->lane, s->footprint, &mark));
     record(s, mark);
     return FERRY_OK;
@@ -289,32 +318,62 @@ ferry_status ferry__submission_end(struct submission *s, ferry_status status)
     return finish(s, status == FERRY_OK ? committed : status);
 }
 
-/* Equal hashes of unequal accesses could only make a later wait longer. */
+/* Zero for no accesses. Equal hashes of unequal ones could only make a later wait longer. */
 static uint64_t footprint_of(const struct submission *s)
 {
-    uint64_t hash = 1;
+    uint64_t hash = 0;
     EACH_ACCESS (access, s) {
         const struct box *box = &access->box;
-        uint64_t words[] = {(uintptr_t)access->ledger + use_writes(access->use), box->begin,
-                            box->extent[0], box_end(box)};
-        for (size_t i = 0; i < COUNT_OF(words); i++)
-            hash = (hash ^ hash >> 29 ^ words[i]) * 0x9e3779b97f4a7c15u;
+        uint64_t who = (uintptr_t)access->ledger + use_writes(access->use);
+        uint64_t where = box->begin * 0xff51afd7ed558ccdu + box->extent[0] * 0xc4ceb9fe1a85ec53u +
+                         box_end(box) * 0xd6e8feb86659fd93u;
+        hash = ((hash ^ hash >> 29 ^ who) * 0x9e3779b97f4a7c15u + where) | 1;
     }
     return hash;
 }
 
-ferry_status ferry__submission_start(struct submission *s)
+static ferry_status leave_homes(struct submission *s)
 {
-    s->is_locked = s->has_claims = false;
-    s->footprint = footprint_of(s);
-    ferry_status status = FERRY_OK;
     EACH_ACCESS (access, s) {
         struct memory *memory = access->memory;
-        if (status == FERRY_OK && memory->source == FROM_WRAP && memory->wrap.home->lane != s->lane)
-            status = ferry__leave_home(memory);
+        if (memory->source != FROM_WRAP || memory->wrap.home->lane == s->lane ||
+            memory->wrap.has_left)
+            continue;
+        if (s->is_impatient)
+            s->obstacle = access;
+        else
+            FERRY_TRY(ferry__leave_home(memory));
     }
-    if (status == FERRY_OK)
-        status = lock_unclaimed(s);
+    return FERRY_OK;
+}
+
+static ferry_status clear_the_way(struct submission *s)
+{
+    s->is_locked = s->has_claims = s->is_opaque = false;
+    s->obstacle = NULL;
+    FERRY_TRY(leave_homes(s));
+    return s->obstacle ? FERRY_OK : lock_unclaimed(s);
+}
+
+ferry_status ferry__await_obstacle(const struct access *obstacle)
+{
+    struct access access = *obstacle;
+    struct submission s = {"", NULL, &access, 1, &access.ledger, 1};
+    ferry_status status = QUIETLY(clear_the_way(&s));
+    if (s.is_locked)
+        unlock_except(&s, NULL);
+    return status;
+}
+
+ferry_status ferry__submission_start(struct submission *s)
+{
+    s->footprint = footprint_of(s);
+    ferry_status status = clear_the_way(s);
+    if (s->obstacle) {
+        if (s->is_locked)
+            unlock_except(s, NULL);
+        return FERRY_OK;
+    }
     if (status == FERRY_OK)
         status = update_contents(s);
     if (status == FERRY_OK)
@@ -332,6 +391,7 @@ ferry_status ferry__submission_begin(struct submission *s, const char *what, str
     s->lane = lane;
     s->accesses = accesses;
     s->access_count = count;
+    s->is_impatient = false;
     s->ledgers = s->few_ledgers;
     s->ledger_count = ferry__sort_ledgers(accesses, count, s->ledgers);
     return ferry__submission_start(s);

@@ -16,6 +16,9 @@ struct submission {
     size_t access_count;
     struct ledger **ledgers; /* each once, in order of address */
     size_t ledger_count;
+    bool is_impatient;             /* the caller holds a lock that a claim's owner may need */
+    const struct access *obstacle; /* what it would have had to wait for */
+    bool is_opaque; /* set once begun: kernels that may fault, and are named as a whole */
     struct ledger *few_ledgers[FERRY_MAX_ARGS];
     uint64_t footprint;
     bool is_locked, has_claims;
@@ -28,8 +31,11 @@ struct submission {
  * or is ahead on the lane. On failure the submission is over. At most FERRY_MAX_ARGS accesses. */
 ferry_status ferry__submission_begin(struct submission *submission, const char *what,
                                      struct lane *lane, struct access *accesses, size_t count);
-/* The same for any number of accesses, with the first six fields filled in. */
+/* The same for any number of accesses, with the first seven fields filled in. If it succeeds with
+ * an `obstacle`, nothing has begun: let go of the lock, await that, and start again. */
 ferry_status ferry__submission_start(struct submission *submission);
+/* Leaves the thread's message alone. */
+ferry_status ferry__await_obstacle(const struct access *obstacle);
 size_t ferry__sort_ledgers(const struct access *accesses, size_t count, struct ledger **ledgers);
 
 /* Trades the locks for claims, ahead of anything that waits or runs the user's code. */

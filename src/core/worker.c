@@ -2,6 +2,7 @@
  * only the worker reads. The node that it ran last stays as the head. */
 #include "base/intern.h"
 #include "base/numbers.h"
+#include "base/waits.h"
 #include "core/call.h"
 #include "core/device.h"
 
@@ -106,6 +107,7 @@ static void hand_in(struct worker *worker, struct reply *reply, ferry_status sta
     if (status != FERRY_OK && !*failure)
         *failure = ferry__failure_capture(status);
     if (reply) {
+        ferry__waits_satisfy(reply);
         reply->is_ready = true;
         ferry__condition_broadcast(&worker->replied);
     }
@@ -184,6 +186,8 @@ static bool run_round(struct desk *desk)
     struct worker *worker = &desk->device->worker;
     int count = 0;
     for (struct errand *next; count < ERRANDS_PER_ROUND && (next = worker->oldest->next); count++) {
+        if (count == 0)
+            worker->settled = NULL;
         __builtin_prefetch(next + 1);
         __builtin_prefetch(next + 2);
         return_errand(worker->oldest);
@@ -192,6 +196,8 @@ static bool run_round(struct desk *desk)
     }
     bool any = run_deferred(desk) || count > 0;
     unbind(desk);
+    if (any && !desk->deferred)
+        worker->settled = worker->oldest;
     return any;
 }
 
@@ -225,11 +231,9 @@ static void *serve(void *device)
     return NULL;
 }
 
-static ferry_status start(struct device *device)
+static ferry_status start_thread(struct device *device)
 {
     struct worker *worker = &device->worker;
-    if (worker->started)
-        return FERRY_OK;
     if (!worker->oldest && !(worker->oldest = new_errand(worker)))
         return FAIL_NO_MEMORY();
     worker->newest = worker->oldest;
@@ -237,8 +241,21 @@ static ferry_status start(struct device *device)
     int error = ferry__thread_start(&worker->thread, "ferry-worker", serve, device);
     if (error != 0)
         return FAIL(FERRY_OUT_OF_MEMORY, "cannot start the worker's thread: %s", strerror(error));
+    for (unsigned round = 0; worker->thread_number == 0;)
+        ferry__back_off(&round);
     worker->started = true;
     return FERRY_OK;
+}
+
+static ferry_status start(struct device *device)
+{
+    struct worker *worker = &device->worker;
+    if (worker->started)
+        return FERRY_OK;
+    os_lock(&worker->lock);
+    ferry_status status = worker->started ? FERRY_OK : start_thread(device);
+    os_unlock(&worker->lock);
+    return status;
 }
 
 static void push(struct worker *worker, struct errand *errand)
@@ -252,13 +269,7 @@ static void push(struct worker *worker, struct errand *errand)
 static ferry_status post(struct device *device, struct errand errand, struct mark mark)
 {
     struct worker *worker = &device->worker;
-    if (!worker->started) {
-        os_lock(&worker->lock);
-        ferry_status status = start(device);
-        os_unlock(&worker->lock);
-        FERRY_TRY(status);
-    }
-
+    FERRY_TRY(start(device));
     errand.site = intern_site(ferry__errors.site);
     if (errand.kind != ERRAND_RUN) {
         struct deferred *deferred = malloc(sizeof *deferred);
@@ -292,25 +303,40 @@ static ferry_status post_and_wait(struct device *device, struct errand errand)
 {
     struct worker *worker = &device->worker;
     struct reply reply = {0};
+    struct wait wait;
     errand.reply = &reply;
-    FERRY_TRY(post(device, errand, (struct mark){0}));
+    FERRY_TRY(start(device));
+    if (!ferry__wait_begin(&wait, worker->thread_number, &reply))
+        return FAIL(FERRY_BUSY, "the worker of %s %s", device->info.name,
+                    worker_is_this_thread(worker)
+                        ? "cannot wait for itself"
+                        : "is waiting for this thread: for a section that it has not ended, or for "
+                          "a function that it is running");
+    ferry_status status = post(device, errand, (struct mark){0});
     os_lock(&worker->lock);
-    while (!reply.is_ready)
+    while (status == FERRY_OK && !reply.is_ready)
         ferry__condition_wait(&worker->replied, &worker->lock);
-    if (errand.kind == ERRAND_DRAIN) {
-        reply.failure = worker->failure;
-        worker->failure = NULL;
-    }
     os_unlock(&worker->lock);
-    return pass_on(reply.failure, device);
+    ferry__wait_end(&wait);
+    return status == FERRY_OK ? pass_on(reply.failure, device) : status;
 }
 
 ferry_status ferry__worker_drain(struct device *device)
 {
-    if (worker_is_this_thread(&device->worker))
-        return FAIL(FERRY_BUSY, "the worker of %s cannot wait for itself", device->info.name);
-    return device->worker.started ? post_and_wait(device, (struct errand){.kind = ERRAND_DRAIN})
-                                  : FERRY_OK;
+    const struct errand *newest = device->worker.newest;
+    return !device->worker.started || newest == device->worker.settled
+               ? FERRY_OK
+               : post_and_wait(device, (struct errand){.kind = ERRAND_DRAIN});
+}
+
+ferry_status ferry__worker_report_kept(struct device *device)
+{
+    struct worker *worker = &device->worker;
+    os_lock(&worker->lock);
+    struct failure *failure = worker->failure;
+    worker->failure = NULL;
+    os_unlock(&worker->lock);
+    return pass_on(failure, device);
 }
 
 void ferry__worker_stop(struct device *device)
@@ -328,7 +354,7 @@ void ferry__worker_stop(struct device *device)
     }
     ferry__failure_release(worker->failure);
     worker->failure = NULL;
-    worker->newest = worker->oldest = NULL;
+    worker->settled = worker->newest = worker->oldest = NULL;
     worker->thread_number = 0;
     worker->started = false;
 }
@@ -353,6 +379,12 @@ static ferry_status post_after(struct device *device, ferry_event event,
                 mark);
 }
 
+static ferry_status await_all(struct device *device)
+{
+    FERRY_TRY(ferry__worker_drain(device));
+    return ferry__worker_report_kept(device);
+}
+
 ferry_status ferry_worker_call_at(ferry_site site, ferry_device handle, ferry_function function,
                                   void *user)
 {
@@ -373,5 +405,5 @@ ferry_status ferry_worker_post_after_at(ferry_site site, ferry_device handle, fe
 
 ferry_status ferry_worker_wait_at(ferry_site site, ferry_device handle)
 {
-    return API_CALL(site, WITH_DEVICE(handle, ferry__worker_drain(device)));
+    return API_CALL(site, WITH_DEVICE(handle, await_all(device)));
 }

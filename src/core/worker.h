@@ -14,6 +14,7 @@ struct worker {
     _Atomic uint64_t thread_number;
     struct failure *failure;                    /* the first of a posted function */
     _Alignas(CACHE_LINE) struct errand *oldest; /* already run; the worker's own */
+    struct errand *_Atomic settled;             /* that, if nothing is running or deferred */
     _Alignas(CACHE_LINE) struct errand *_Atomic newest;
     _Alignas(CACHE_LINE) atomic_uint asleep;
     struct worker_shard {
@@ -23,8 +24,10 @@ struct worker {
     } shards[SHARDS];
 };
 
-/* Waits for all that was posted, and returns the failure that was kept. */
+/* Waits for all that was posted. FERRY_BUSY if that wait could never end. */
 ferry_status ferry__worker_drain(struct device *device);
+/* Gives the first failure of a posted function, once. */
+ferry_status ferry__worker_report_kept(struct device *device);
 /* Runs what is left and ends the thread. Nothing may be posted any more. */
 void ferry__worker_stop(struct device *device);
 

@@ -19,9 +19,9 @@ endif()
 
 # One program, because opening a GPU takes seconds.
 ferry_add_device_test(api
-  SOURCES batch.c buffers.c copy.c cuda_kernels.c devices.c errors.c fill.c footprint.c handles.c
-          host_buffers.c launch.c mistakes.c ordering.c pipeline.c pools.c portable.c queues.c
-          threads.c transfer.c worker.c
+  SOURCES batch.c buffers.c copy.c cuda_kernels.c deadlocks.c devices.c errors.c fill.c footprint.c
+          handles.c host_buffers.c launch.c mistakes.c ordering.c pipeline.c pools.c portable.c
+          queues.c threads.c transfer.c worker.c
   LIBRARIES ferry_api_helpers ON cpu stand_in mixed gpu TIMEOUT 900)
 
 add_executable(test_api_faults faults.c)

@@ -136,6 +136,7 @@ TEST(a_malformed_name_is_refused_and_quoted)
                            "cuda:0/privat",
                            "cpux",
                            "cpu:0,cpu:1",
+                           "all",
                            "cpu:4294967296",
                            "cuda:99999999999999999999"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {

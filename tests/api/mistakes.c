@@ -39,6 +39,33 @@ TEST(a_count_in_bytes_is_explained)
         FERRY_OUT_OF_RANGE, "16384", "65536", "bytes and elements");
 }
 
+TEST(a_number_without_ferry_value_is_explained)
+{
+    ferry_buffer x = new_filled(test.device, 8, 1), y = new_buffer(test.device, uint32_t, 8);
+    /* What C makes of a bare 2 among the arguments. */
+    assert_refused(ferry_launch(test.queue, new_kernel(test.device, &add_kernel), ferry_over(8),
+                                ferry_out(y), ferry_in(x), ((ferry_arg){(ferry_use)2})),
+                   FERRY_WRONG_TYPE, "argument 3", "needs ferry_value()");
+}
+
+TEST(a_void_pointer_is_explained)
+{
+    ferry_buffer x = new_buffer(test.device, float, 8);
+    assert_refused(ferry_upload(test.queue, ferry_all(x), ferry_host(new_zeros(32), 8)),
+                   FERRY_WRONG_TYPE, "void *");
+}
+
+TEST(a_buffer_that_went_with_its_device_says_so)
+{
+    ferry_device device;
+    ferry_buffer x;
+    assert_ok(ferry_device_open("cpu:7", &device));
+    assert_ok(ferry_alloc(device, float, 8, &x));
+    assert_ok(ferry_device_close(device));
+    const char *closed = last_call_site();
+    assert_refused(ferry_free(x), FERRY_STALE_HANDLE, closed, "its device was closed");
+}
+
 TEST(an_offset_and_a_count_both_in_bytes_are_explained)
 {
     ferry_buffer input = new_buffer(test.device, float, 1000);

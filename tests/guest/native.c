@@ -27,6 +27,18 @@ TEST(a_section_makes_its_context_current_until_it_ends)
     assert_ptr_equal(current_context(), foreign);
 }
 
+TEST(native_sections_end_innermost_first)
+{
+    ferry_native outer, inner;
+    assert_ok(ferry_native_begin(test.queue, &outer));
+    assert_ok(ferry_native_begin(test.other_queue, &inner));
+    const char *begun = last_call_site();
+    assert_refused(ferry_native_end(outer.section, true), FERRY_INVALID_ARGUMENT, begun);
+    assert_ptr_equal(current_context(), context_of(test.other));
+    assert_ok(ferry_native_end(inner.section, true));
+    assert_ok(ferry_native_end(outer.section, true));
+}
+
 TEST(a_refused_section_leaves_the_context_alone)
 {
     CUcontext primary = enter_primary_context();
