@@ -25,6 +25,7 @@ set(sources
   core/box.c
   core/buffer.c
   core/call.c
+  core/claims.c
   core/contents.c
   core/copy.c
   core/device.c

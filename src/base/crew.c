@@ -194,17 +194,19 @@ static void work_until_idle(struct helper *helper)
     if (now > crew.called_at + LATE_NS)
         spread_out(helper, now);
     for (uint64_t idle_since = now; now - idle_since < LINGER_NS;) {
-        bool is_idle = false;
         if (is_in_an_owners_way()) {
             spread_out(helper, now);
-            if (is_in_an_owners_way())
-                ferry__nap(LATE_NS);
-        } else if (!run_a_piece_of_each() && (crew.boards_in_use || !ferry__stream_tidy())) {
-            is_idle = true;
-            os_pause();
+            if (is_in_an_owners_way()) {
+                ferry__nap(LATE_NS); /* if it slept instead, the owner would wake it at once */
+                break;
+            }
         }
+        bool worked = run_a_piece_of_each() || (!crew.boards_in_use && ferry__stream_tidy());
         now = ferry__now_ns();
-        idle_since = is_idle ? idle_since : now;
+        if (worked)
+            idle_since = now;
+        else
+            os_pause();
     }
     if (helper->confined_until != 0 && now > helper->confined_until) {
         ferry__thread_confine(0, 1);
