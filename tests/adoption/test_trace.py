@@ -17,6 +17,11 @@ import pytest
 SOURCE = (Path(__file__).parent / "traced.c").read_text().splitlines()
 
 
+NEEDS_A_GATE = pytest.mark.skipif(
+    "FERRY_TEST_MEMCHECK" in os.environ, reason="compute-sanitizer runs one kernel at a time"
+)
+
+
 def run(work, status=0, before=None, **environment):
     result = subprocess.run(
         [os.environ["TRACED"], work],
@@ -64,6 +69,7 @@ def traced(work, path, **options):
     return Timeline(path)
 
 
+@NEEDS_A_GATE
 def test_queues_show_device_times_labels_sites_and_waits(path):
     timeline = traced("one_queue_waits_for_another", path)
     gate, linger, count = timeline.on("queue producer on ")
@@ -148,6 +154,7 @@ def test_a_file_that_cannot_grow_stays_whole(path):
 
 
 @pytest.mark.skipif("NVTX_LISTENER" not in os.environ, reason="the build has no CUDA toolkit")
+@NEEDS_A_GATE
 def test_each_call_is_an_nvtx_range():
     output = run("one_queue*", NVTX_INJECTION64_PATH=os.environ["NVTX_LISTENER"]).stdout
     line = next(n for n, text in enumerate(SOURCE, 1) if "ferry_copy(" in text)

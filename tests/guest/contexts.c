@@ -2,6 +2,7 @@
 #include "guest/support/host.h"
 #include "guest/support/isolated.h"
 #include "guest/support/tour_cuda.h"
+#include "support/usage.h"
 
 #define COUNT ((size_t)1 << 19)
 
@@ -51,6 +52,8 @@ ISOLATED_TEST(a_thread_without_a_context_gets_none_and_closing_lets_the_gpu_go)
 
 static void tour_during_capture(CUstreamCaptureMode mode, unsigned stream_flags, bool same_thread)
 {
+    if (is_under_memcheck())
+        skip_process("compute-sanitizer's own calls invalidate a capture");
     expected_context = enter_primary_context();
     load_hosts_kernel();
     CUstream stream = host_stream(stream_flags);

@@ -1,5 +1,6 @@
 /* ferry_memcpy: every direction, and the order that cudaMemcpyAsync has. */
 #include "guest/support/host.h"
+#include "support/usage.h"
 
 #define SMALL ((size_t)1000)
 #define LARGE (((size_t)5 << 20) + 3)
@@ -188,6 +189,8 @@ TEST(memcpy_works_from_many_threads_that_have_no_context)
 
 TEST(memcpy_behind_a_held_stream_does_not_hold_up_another)
 {
+    if (is_under_memcheck())
+        skip_because("under compute-sanitizer one held stream holds up the others");
     CUstream held = enter_with_stream(), free_stream = host_stream(CU_STREAM_NON_BLOCKING);
     struct lane lane = {new_random(LARGE, 8), host_device_memory(LARGE), new_zeros(LARGE), held};
     void *elsewhere = host_device_memory(LARGE);

@@ -45,6 +45,8 @@ static void close_and_unload(struct loaded plugin)
 
 ISOLATED_TEST(loading_starts_no_thread_and_touches_no_driver)
 {
+    if (is_under_memcheck())
+        skip_process("compute-sanitizer loads the driver itself");
     size_t threads = count_entries("/proc/self/task"), files = count_entries("/proc/self/fd");
     load("shared_1");
     load("static_1");

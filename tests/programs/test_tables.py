@@ -40,6 +40,7 @@ def test_info_lists_the_devices():
     assert not ON_GPU or re.search(r"driver +CUDA \d+\.\d+\n +compute mode +\w+", text)
 
 
+@pytest.mark.skipif("FERRY_TEST_MEMCHECK" in os.environ, reason="compute-sanitizer shows the GPU")
 def test_info_says_why_there_is_no_gpu():
     assert re.search(r"no GPU: .{10}", run("ferry", "info", env=WITHOUT_GPU).stdout)
 

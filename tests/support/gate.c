@@ -1,6 +1,7 @@
 #include "support/gate.h"
 
 #include "support/kernels.h"
+#include "support/usage.h"
 
 /* Long enough for a loaded machine. A GPU may be shared, so there it is shorter. */
 #define CPU_PATIENCE_MS 20000u
@@ -31,7 +32,7 @@ static void retire_gate(uint64_t address)
 
 struct gate *new_gate(ferry_device device)
 {
-    if (test_setting("FERRY_TEST_MEMCHECK", 0))
+    if (is_under_memcheck())
         skip_because("under compute-sanitizer a launch waits for the kernel before it");
     struct gate *gate = new_zeros(sizeof *gate);
     gate->kernel = new_kernel(device, &hold_kernel);

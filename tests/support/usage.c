@@ -8,9 +8,14 @@
 /* A sanitizer replaces malloc, and counts for itself. */
 size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
 
+bool is_under_memcheck(void)
+{
+    return getenv("FERRY_TEST_MEMCHECK");
+}
+
 bool skipped_under_a_tool(const char *what)
 {
-    bool under_a_tool = getenv("CUDA_INJECTION64_PATH");
+    bool under_a_tool = getenv("CUDA_INJECTION64_PATH") || is_under_memcheck();
     if (under_a_tool)
         printf("skipped: %s, because a CUDA tool shares the process\n", what);
     return under_a_tool;

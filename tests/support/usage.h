@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Whether `make memcheck` is running the test, under compute-sanitizer. */
+bool is_under_memcheck(void);
 /* Whether a tool such as `ferry check` is in the process. If so, says that `what` is skipped. */
 bool skipped_under_a_tool(const char *what);
 
