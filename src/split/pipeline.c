@@ -40,8 +40,10 @@ static ferry_status start_moving(struct run *run, struct slot *slot, enum direct
     size_t below = side == INPUT ? strip->halo_below : 0;
     /* The crew has twice a transfer's work, and kernels mind snooping less than copy engines do. */
     struct host_copy copy = {.policy = side == INPUT ? CACHE_BYPASS : CACHE_DEMOTE_SOURCE_LATER};
-    if (side == OUTPUT && slot->station->is_copied[OUTPUT])
-        copy.policy = ferry__mover_drain_policy(&run->mover, run->next_row < flow->rows);
+    if (slot->station->is_copied[side])
+        copy.policy = side == INPUT
+                          ? ferry__mover_fill_policy(&run->mover)
+                          : ferry__mover_drain_policy(&run->mover, run->next_row < flow->rows);
     struct strided host =
         ferry__flow_rows(flow, strip->first_row - above, above + strip->rows + below, copy.extent);
     copy.to = side == INPUT ? packed_at(staged, copy.extent) : host;
