@@ -13,6 +13,7 @@ typedef struct rig {
     ferry_device device;
     cudaStream_t stream;
     uint8_t *host;
+    cudaMemPool_t pool;
     size_t handles_before;
     __typeof__(cuModuleLoadData) *load;
     __typeof__(cuModuleGetFunction) *find;
@@ -130,6 +131,22 @@ static void plain_pinned_memory(const rig *r)
     BENCH_CUDA(cudaFreeHost(bench_alloc_pinned(r->pair->bytes)));
 }
 
+static void ferry_mapped_memory(const rig *r)
+{
+    allocate_in(r, FERRY_MAPPED_MEMORY);
+}
+
+static void ferry_pool_limit(const rig *r)
+{
+    BENCH_OK(ferry_pool_set_limit(r->device, FERRY_DEVICE_MEMORY, 0));
+}
+
+static void plain_pool_limit(const rig *r)
+{
+    BENCH_CUDA(
+        cudaMemPoolSetAttribute(r->pool, cudaMemPoolAttrReleaseThreshold, &(uint64_t){UINT64_MAX}));
+}
+
 static void ferry_registration(const rig *r)
 {
     ferry_buffer buffer;
@@ -174,6 +191,17 @@ static void ferry_kernels(const rig *r)
 {
     ferry_kernel kernel;
     BENCH_OK(ferry_kernel_load(r->device, &step_kernel, &kernel));
+    BENCH_OK(ferry_kernel_destroy(kernel));
+}
+
+static void ferry_cuda_kernels(const rig *r)
+{
+    /* A fatbin begins with 16 bytes, of which the last 8 give the size of the rest. */
+    uint64_t header[2];
+    memcpy(header, step_kernel.cuda_image, sizeof header);
+    ferry_kernel kernel;
+    BENCH_OK(ferry_kernel_load_cuda(r->device, step_kernel.cuda_image, sizeof header + header[1],
+                                    "step_on_gpu", &kernel));
     BENCH_OK(ferry_kernel_destroy(kernel));
 }
 
@@ -223,6 +251,9 @@ void wide_calls(void)
          plain_pinned_memory, 4 * KiB, 4},
         {"make/pinned-8.3MB", "allocating and freeing pinned memory", ferry_pinned_memory,
          plain_pinned_memory, FRAME_BYTES, 1},
+        {"make/mapped-8.3MB", "allocating and freeing mapped memory", ferry_mapped_memory,
+         plain_pinned_memory, FRAME_BYTES, 1},
+        {"make/pool-limit", "setting a pool's limit", ferry_pool_limit, plain_pool_limit, 0, 1000},
         {"make/register-4KiB", "registering and releasing memory", ferry_registration,
          plain_registration, 4 * KiB, 4},
         {"make/register-8.3MB", "registering and releasing memory", ferry_registration,
@@ -230,6 +261,8 @@ void wide_calls(void)
         {"make/texture", "making, filling and releasing a 1080p texture", ferry_textures,
          plain_textures, 0, 1},
         {"make/kernel", "loading and releasing a kernel", ferry_kernels, plain_kernels, 0, 4},
+        {"make/cuda-kernel", "loading and releasing a kernel from its image", ferry_cuda_kernels,
+         plain_kernels, 0, 4},
         {"make/trim-4KiB", "allocating, freeing and giving back", ferry_trimmed_memory,
          plain_trimmed_memory, 4 * KiB, 2},
         {"make/trim-83MB", "allocating, freeing and giving back", ferry_trimmed_memory,
@@ -256,7 +289,7 @@ void wide_calls(void)
     r.create_context = (__typeof__(r.create_context))bench_driver_function("cuCtxCreate_v2");
     r.destroy_context = BENCH_DRIVER(cuCtxDestroy_v2);
     bench_fill_random(r.host, FRAME_BYTES, 3);
-    bench_cuda_pool();
+    r.pool = bench_cuda_pool();
 
     for (r.pair = pairs; r.pair < pairs + COUNT_OF(pairs); r.pair++)
         if (bench_begin("wide/%s", r.pair->name))

@@ -7,12 +7,15 @@
 
 enum { FILL_BYTE = 0x3c };
 
+typedef enum interface { IN_C, IN_CPP, IN_A_BATCH } interface;
+
 typedef struct move {
     shape size;
     side to, from;
     side source, arrived; /* pageable copies of both sides, for checking */
     struct cudaMemcpy3DParms as_box;
     ferry_queue queue;
+    ferry_batch batch;
     cudaStream_t stream, drop_in_stream; /* one that is shared would be warm from the other's run */
 } move;
 
@@ -92,6 +95,22 @@ RUN(run_cpp, call_cpp(m), BENCH_OK(ferry_queue_wait(m->queue)))
 RUN(run_drop_in, BENCH_OK(call_drop_in(m)), BENCH_CUDA(cudaStreamSynchronize(m->drop_in_stream)))
 RUN(run_plain, BENCH_CUDA(call_cuda(m)), BENCH_CUDA(cudaStreamSynchronize(m->stream)))
 
+static void record_batch(move *m)
+{
+    BENCH_OK(ferry_batch_create(bench_device(), &m->batch));
+    for (size_t i = 0; i < m->size.calls; i++)
+        BENCH_OK(m->from.where == VALUE
+                     ? ferry_batch_fill(m->batch, m->to.range, ferry_value((uint8_t)FILL_BYTE))
+                     : ferry_batch_copy(m->batch, m->to.range, m->from.range));
+}
+
+static void run_batch(void *state)
+{
+    const move *m = state;
+    BENCH_OK(ferry_batch_submit(m->queue, m->batch));
+    BENCH_OK(ferry_queue_wait(m->queue));
+}
+
 static void evict(void *state)
 {
     const move *m = state;
@@ -128,7 +147,7 @@ typedef struct verb {
     place to, from;
 } verb;
 
-static void time_move(const verb *what, shape size, bool through_cpp)
+static void time_move(const verb *what, shape size, interface through)
 {
     size_t bytes = size.width * size.rows * size.planes;
     if ((what->to == PAGEABLE || what->from == PAGEABLE) && bytes >= 4 * KiB)
@@ -140,6 +159,8 @@ static void time_move(const verb *what, shape size, bool through_cpp)
               .stream = bench_stream(),
               .drop_in_stream = bench_stream()};
     m.as_box = sides_as_box(&m.to, &m.from, size);
+    if (through == IN_A_BATCH)
+        record_batch(&m);
     m.source = side_twin(&m.from);
     m.arrived = side_twin(&m.to);
     if (what->from == VALUE) {
@@ -161,12 +182,16 @@ static void time_move(const verb *what, shape size, bool through_cpp)
         .check = check,
         .contenders =
             {
-                {what->call, BENCH_FERRY, through_cpp ? run_cpp : run_handles},
-                {through_cpp || what->from == VALUE ? NULL : "ferry_memcpy", BENCH_FERRY,
+                {what->call, BENCH_FERRY,
+                 through == IN_C     ? run_handles
+                 : through == IN_CPP ? run_cpp
+                                     : run_batch},
+                {through != IN_C || what->from == VALUE ? NULL : "ferry_memcpy", BENCH_FERRY,
                  run_drop_in},
                 {"plain CUDA", BENCH_BASELINE, run_plain, WIDE_TARGET},
             },
     });
+    BENCH_OK(ferry_batch_destroy(m.batch));
     bench_stream_destroy(m.stream);
     bench_stream_destroy(m.drop_in_stream);
     side_destroy(&m.to);
@@ -176,12 +201,12 @@ static void time_move(const verb *what, shape size, bool through_cpp)
 }
 
 /* Each list ends with an entry that has no name. */
-static void time_each(const verb *verbs, const shape *shapes, bool through_cpp)
+static void time_each(const verb *verbs, const shape *shapes, interface through)
 {
     for (const verb *what = verbs; what->name; what++)
         for (const shape *size = shapes; size->name; size++)
             if (bench_begin("wide/%s/%s", what->name, size->name))
-                time_move(what, *size, through_cpp);
+                time_move(what, *size, through);
 }
 
 void wide_moves(void)
@@ -227,9 +252,15 @@ void wide_moves(void)
         {"c++/fill", "setting device memory", "ferry::fill", DEVICE, VALUE},
         {0},
     };
-    static const shape of_cpp[] = {
+    static const verb in_batches[] = {
+        {"batch/copy", "within the GPU", "ferry_batch_copy", DEVICE, DEVICE},
+        {"batch/fill", "setting device memory", "ferry_batch_fill", DEVICE, VALUE},
+        {0},
+    };
+    static const shape of_slices[] = {
         {"13B", 13, 1, 1, 0, 100}, {"8.3MB", FRAME_BYTES, 1, 1, 0, 8}, {0}};
-    time_each(on_buffers, of_buffers, false);
-    time_each(on_textures, of_textures, false);
-    time_each(in_cpp, of_cpp, true);
+    time_each(on_buffers, of_buffers, IN_C);
+    time_each(on_textures, of_textures, IN_C);
+    time_each(in_cpp, of_slices, IN_CPP);
+    time_each(in_batches, of_slices, IN_A_BATCH);
 }
