@@ -37,7 +37,7 @@ static struct {
     unsigned started;
     atomic_uint awake;   /* counts a thread from the moment that it is called for */
     atomic_uint wakeups; /* sent and not yet taken; sleepers wait on this word */
-_Atomic uint64_t called_at;
+    _Atomic uint64_t called_at;
 } crew;
 
 struct helper {

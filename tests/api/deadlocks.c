@@ -66,8 +66,9 @@ TEST(a_batch_is_refused_on_the_thread_whose_section_it_needs)
     assert_ok(ferry_batch_copy(batch, ferry_all(x), ferry_all(held.buffer)));
     assert_refused(ferry_batch_submit(test.queue, batch), FERRY_BUSY, held.begun);
     assert_ok(ferry_host_end(held.section));
-    assert_fails(ferry_download(new_queue(test.device), ferry_host(&(uint32_t){0}, 1), ferry_slice(x, 0, 1)),
-                 FERRY_BUSY, "spoiled");
+    assert_fails(
+        ferry_download(new_queue(test.device), ferry_host(&(uint32_t){0}, 1), ferry_slice(x, 0, 1)),
+        FERRY_BUSY, "spoiled");
 }
 
 TEST(a_called_function_cannot_wait_for_its_callers_section)
