@@ -203,7 +203,7 @@ static ferry_status in_chunks(struct context *context, struct stream *stream,
     s.bytes = capped_volume(copy->extent);
     s.cut_bytes = s.started = s.forwarded = s.retired = 0;
 
-    ferry__mover_begin(&s.mover, s.extent, !ferry__staging_pays(0));
+    ferry__mover_begin(&s.mover, copy->extent, !ferry__staging_pays(0));
     ferry_status status = run(&s);
     ferry__mover_end(&s.mover);
     return status;
