@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(ferry VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "GPU work from any thread, with ordinary memory at link speed")
 

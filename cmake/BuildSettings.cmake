@@ -1,9 +1,17 @@
 # Settings shared by every target of this project, and kept from projects that include it.
 
-set(CMAKE_C_STANDARD 11)
-set(CMAKE_CXX_STANDARD 17)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_C_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "ferry needs GCC 16 or later, and ${CMAKE_C_COMPILER} is "
+                      "${CMAKE_C_COMPILER_VERSION}. Name another with CC and CXX.")
+endif()
+
+# The public headers keep to C11 and C++17, for nvcc and the older compilers that it drives.
+set(CMAKE_C_STANDARD 23)
+string(PREPEND CMAKE_C_FLAGS "-std=gnu23 ") # CMake omits GCC's default, which clang's tools need
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CUDA_STANDARD 20) # nvcc's newest
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)

@@ -1,5 +1,5 @@
 # The package `ferry`. pip builds this folder as a project; the tests build it into <build>/python.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 if(SKBUILD)
   project(ferry_python LANGUAGES C)
   add_subdirectory(.. library EXCLUDE_FROM_ALL)

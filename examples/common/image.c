@@ -43,7 +43,8 @@ void image_free(image *picture)
 static bool decode(FILE *file, const char *path, image *picture)
 {
     /* One byte tells the formats apart, and can be put back even into a pipe. */
-    switch (ungetc(getc(file), file)) {
+    int first = getc(file);
+    switch (first == EOF ? EOF : ungetc(first, file)) {
     case PNG_FIRST_BYTE:
         return png_decode(file, path, picture);
     case JPEG_FIRST_BYTE:
@@ -95,8 +96,10 @@ static bool replace(const char *target, mode_t mode, const char *path, const ima
         return cannot_write(path);
 
     int descriptor = mkostemp(temporary, O_CLOEXEC);
-    bool written = descriptor >= 0 || cannot_write(path);
-    if (written) {
+    bool written = false;
+    if (descriptor < 0) {
+        cannot_write(path);
+    } else {
         fchmod(descriptor, mode); /* some file systems have no modes */
         written = encode(descriptor, path, picture) &&
                   (rename(temporary, target) == 0 || cannot_write(path));

@@ -2,7 +2,6 @@
 #ifndef EXAMPLES_IMAGE_H
 #define EXAMPLES_IMAGE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -26,10 +26,7 @@ static void fail_writing(png_structp png, const char *message)
 }
 
 /* Warnings are about chunks that do not change the pixels. */
-static void ignore_warning(png_structp png, const char *message)
-{
-    (void)png, (void)message;
-}
+static void ignore_warning(png_structp, const char *) {}
 
 static bool read_pixels(png_structp png, png_infop info, const char *path, image *picture)
 {

@@ -59,10 +59,9 @@ static ferry_status filter_frame(struct effect *effect, const uint32_t *in, uint
                             effect->height);
 }
 
-void f0r_update(f0r_instance_t instance, double time, const uint32_t *in, uint32_t *out)
+void f0r_update(f0r_instance_t instance, double, const uint32_t *in, uint32_t *out)
 {
     struct effect *effect = instance;
-    (void)time;
     if (filter_frame(effect, in, out) == FERRY_OK)
         return;
     /* frei0r has no way to fail. A blank frame cannot be mistaken for a filtered one. */
@@ -73,17 +72,8 @@ void f0r_update(f0r_instance_t instance, double time, const uint32_t *in, uint32
 }
 
 /* The filter has no parameters, but hosts insist on finding these. */
-void f0r_get_param_info(f0r_param_info_t *info, int index)
-{
-    (void)info, (void)index;
-}
+void f0r_get_param_info(f0r_param_info_t *, int) {}
 
-void f0r_set_param_value(f0r_instance_t instance, f0r_param_t param, int param_index)
-{
-    (void)instance, (void)param, (void)param_index;
-}
+void f0r_set_param_value(f0r_instance_t, f0r_param_t, int) {}
 
-void f0r_get_param_value(f0r_instance_t instance, f0r_param_t param, int param_index)
-{
-    (void)instance, (void)param, (void)param_index;
-}
+void f0r_get_param_value(f0r_instance_t, f0r_param_t, int) {}

@@ -30,7 +30,7 @@ FERRY_FUNCTION wide_integer block_sum_integer(wide_integer sum)
 /* A NaN sticks in `least`, since nothing compares below it. */
 #define TAKE(value)                                                                                \
     do {                                                                                           \
-        __typeof__(least) taken = (__typeof__(least))(value);                                      \
+        typeof(least) taken = (typeof(least))(value);                                              \
         sum += taken;                                                                              \
         least = taken < least || taken != taken ? taken : least;                                   \
         most = taken > most ? taken : most;                                                        \

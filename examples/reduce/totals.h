@@ -2,8 +2,6 @@
 #ifndef REDUCE_TOTALS_H
 #define REDUCE_TOTALS_H
 
-#include <stdbool.h>
-
 #ifdef __CUDACC__
 #define TOTALS_FUNCTION static __device__ __forceinline__
 #else

@@ -2,7 +2,6 @@
 #ifndef VOLUME_RANKS_H
 #define VOLUME_RANKS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct ranks {

@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include <errno.h>
+#include <stdckdint.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -53,7 +54,7 @@ static bool check_header(scan *volume)
             nrrd->axis[axis].size > 1)
             return complain("%s: not a scalar volume, since axis %d is of kind %s", volume->path,
                             axis, airEnumStr(nrrdKind, kind));
-        if (__builtin_mul_overflow(bytes, nrrd->axis[axis].size, &bytes))
+        if (ckd_mul(&bytes, bytes, nrrd->axis[axis].size))
             return complain("%s: the sizes are too large for any memory", volume->path);
     }
     volume->count = bytes / volume->sample_bytes;
@@ -207,6 +208,8 @@ static void widen(int type, const void *stored, size_t count, double *samples)
         WIDEN(nrrdTypeULLong, uint64_t);
         WIDEN(nrrdTypeFloat, float);
         WIDEN(nrrdTypeDouble, double);
+    default:
+        abort(); /* refused when the scan is opened */
     }
 }
 

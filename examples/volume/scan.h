@@ -4,7 +4,6 @@
 
 #include "camera.h"
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #define SCAN_CHUNK 4096

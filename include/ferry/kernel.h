@@ -55,9 +55,9 @@
  * right only for a contiguous range. */
 #define ferry_layout_of(name) name##_layout
 #define ferry_count(name) (name##_layout.width * name##_layout.height * name##_layout.depth)
-#define ferry_at(name, x, y) name[(size_t)(y)*name##_layout.row_stride + (size_t)(x)]
+#define ferry_at(name, x, y) name[(size_t)(y) * name##_layout.row_stride + (size_t)(x)]
 #define ferry_at_3d(name, x, y, z)                                                                 \
-    name[(size_t)(z)*name##_layout.plane_stride + (size_t)(y)*name##_layout.row_stride +           \
+    name[(size_t)(z) * name##_layout.plane_stride + (size_t)(y) * name##_layout.row_stride +       \
          (size_t)(x)]
 
 /* Sampling a texture parameter, with the call for its rank. The results are floats whatever it

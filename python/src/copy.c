@@ -256,8 +256,9 @@ ferry_status copy_run(const struct copy *copy)
 
     ferry_device device = {0};
     FERRY_TRY(device_of(copy, &device));
-    if (pair.count > 1 || copy->wait ||
-        !drop_in_serves(contexts[copy->ordinal], copy->stream, pair.data[HOST]))
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): device_of has checked the ordinal
+    struct CUctx_st *context = contexts[copy->ordinal];
+    if (pair.count > 1 || copy->wait || !drop_in_serves(context, copy->stream, pair.data[HOST]))
         return through_wraps(copy, device, &pair);
     enum side to = copy->upwards ? GPU : HOST;
     return ferry_memcpy_at(copy->site, pair.data[to], pair.data[!to], packed_bytes(pair.axes, 1),

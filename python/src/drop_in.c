@@ -4,17 +4,17 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-static __typeof__(cuCtxGetCurrent) *get_current;
-static __typeof__(cuStreamGetCtx) *get_owner;
-static __typeof__(cuPointerGetAttributes) *get_attributes;
+static typeof(cuCtxGetCurrent) *get_current;
+static typeof(cuStreamGetCtx) *get_owner;
+static typeof(cuPointerGetAttributes) *get_attributes;
 
 /* A GPU is open, so ferry has loaded the driver and checked that it has these. */
 static void find_functions(void)
 {
     void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-    get_current = (__typeof__(get_current))dlsym(driver, "cuCtxGetCurrent");
-    get_owner = (__typeof__(get_owner))dlsym(driver, "cuStreamGetCtx");
-    get_attributes = (__typeof__(get_attributes))dlsym(driver, "cuPointerGetAttributes");
+    get_current = (typeof(get_current))dlsym(driver, "cuCtxGetCurrent");
+    get_owner = (typeof(get_owner))dlsym(driver, "cuStreamGetCtx");
+    get_attributes = (typeof(get_attributes))dlsym(driver, "cuPointerGetAttributes");
 }
 
 bool drop_in_serves(CUcontext gpu, CUstream stream, const void *host)

@@ -20,20 +20,20 @@ enum {
 /* Boards are static and their piece numbers only ever grow. So a helper needs no reference to a
  * job: if it wins a number below the limit, the job is there until that piece has finished. */
 struct board {
-    _Alignas(CACHE_LINE) _Atomic uint64_t next;
+    alignas(CACHE_LINE) _Atomic uint64_t next;
     _Atomic uint64_t limit; /* its store publishes `job` and the pieces' data */
     const struct job *job;
     atomic_uint helpers;
     atomic_int owners_core;
-    _Alignas(CACHE_LINE) _Atomic uint64_t finished[JOB_WINDOW]; /* holds number + 1 */
+    alignas(CACHE_LINE) _Atomic uint64_t finished[JOB_WINDOW]; /* holds number + 1 */
 };
 
 static struct {
     struct board boards[BOARDS];
-    _Alignas(CACHE_LINE) _Atomic uint64_t boards_in_use;
+    alignas(CACHE_LINE) _Atomic uint64_t boards_in_use;
     atomic_uint size;
 
-    _Alignas(CACHE_LINE) os_mutex lock; /* guards changes to the next two */
+    alignas(CACHE_LINE) os_mutex lock; /* guards changes to the next two */
     unsigned started;
     atomic_uint awake;   /* counts a thread from the moment that it is called for */
     atomic_uint wakeups; /* sent and not yet taken; sleepers wait on this word */

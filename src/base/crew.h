@@ -3,7 +3,6 @@
 #ifndef FERRY_BASE_CREW_H
 #define FERRY_BASE_CREW_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Thread_local struct thread_errors ferry__errors;
+thread_local struct thread_errors ferry__errors;
 
 struct failure {
     atomic_size_t references;

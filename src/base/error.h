@@ -23,7 +23,7 @@ struct thread_errors {
     size_t first_cause; /* where the message quotes an earlier failure, or zero */
     char message[4096];
 };
-extern _Thread_local struct thread_errors ferry__errors;
+extern thread_local struct thread_errors ferry__errors;
 
 /* Starts a new message, at the site of the call in progress, and has the value `status`. */
 #define FAIL(status, ...) (ferry__error_start(__VA_ARGS__), (ferry_status)(status))

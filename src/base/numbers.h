@@ -2,7 +2,7 @@
 #ifndef FERRY_BASE_NUMBERS_H
 #define FERRY_BASE_NUMBERS_H
 
-#include <stdbool.h>
+#include <stdckdint.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -35,13 +35,13 @@ static inline size_t round_up(size_t a, size_t step)
 static inline size_t capped_sum(size_t a, size_t b)
 {
     size_t sum;
-    return __builtin_add_overflow(a, b, &sum) ? SIZE_MAX : sum;
+    return ckd_add(&sum, a, b) ? SIZE_MAX : sum;
 }
 
 static inline size_t capped_product(size_t a, size_t b)
 {
     size_t product;
-    return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
+    return ckd_mul(&product, a, b) ? SIZE_MAX : product;
 }
 
 static inline size_t capped_volume(const size_t extent[3])

@@ -39,7 +39,7 @@ struct object_class {
     /* Runs when the last reference goes. It recycles the object, or caches it and disowns it. */
     void (*finalize)(struct object *object);
     struct {
-        _Alignas(CACHE_LINE) os_mutex lock;
+        alignas(CACHE_LINE) os_mutex lock;
         struct object *_Atomic first;
     } spare[SHARDS];
 };

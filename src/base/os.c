@@ -113,7 +113,7 @@ void ferry__thread_detach(os_thread thread)
 uint64_t ferry__thread_number(void)
 {
     static _Atomic uint64_t threads_seen;
-    static _Thread_local uint64_t number;
+    static thread_local uint64_t number;
     if (number == 0)
         number = atomic_fetch_add(&threads_seen, 1) + 1;
     return number;

@@ -3,7 +3,6 @@
 #ifndef FERRY_BASE_RANGE_MAP_H
 #define FERRY_BASE_RANGE_MAP_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -29,7 +29,7 @@
 
 /* The newest sources whose demotion was put off: about as much as a core's cache holds. Demoting is
  * only a hint, so it does not matter if they have been unmapped since. */
-static _Thread_local struct {
+static thread_local struct {
     struct {
         const char *data;
         size_t bytes;
@@ -136,9 +136,8 @@ void ferry__stream_fence(void)
     _mm_sfence();
 }
 #else
-void ferry__stream_copy(char *to, const char *from, size_t bytes, enum cache_policy policy)
+void ferry__stream_copy(char *to, const char *from, size_t bytes, enum cache_policy)
 {
-    (void)policy;
     memcpy(to, from, bytes);
 }
 

@@ -2,7 +2,6 @@
 #ifndef FERRY_BASE_WAITS_H
 #define FERRY_BASE_WAITS_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Lives on the stack of the thread that waits. */

@@ -35,12 +35,13 @@ add_library(ferry_check_injected MODULE
   capture/guards.c capture/host.c capture/launches.c capture/memory.c capture/progress.c
   capture/routes.c capture/session.c capture/stacks.c capture/streams.c capture/symbols.c
 )
-target_link_libraries(ferry_check_injected PRIVATE
-                      ferry_check_core CUDA::cupti CUDA::cuda_driver backtrace supc++)
-# libbacktrace comes with gcc, and clang and its tools do not search gcc's own headers.
-execute_process(COMMAND gcc -print-file-name=include OUTPUT_VARIABLE gcc_headers
-                OUTPUT_STRIP_TRAILING_WHITESPACE)
-set_property(SOURCE capture/symbols.c PROPERTY COMPILE_OPTIONS -idirafter${gcc_headers})
+# Distributions keep libbacktrace among a GCC's own files, which need not be this compiler's.
+find_library(FERRY_BACKTRACE_LIBRARY backtrace PATHS /usr/lib/gcc/*/* REQUIRED)
+find_path(FERRY_BACKTRACE_INCLUDE_DIR backtrace.h PATHS /usr/lib/gcc/*/*/include REQUIRED)
+set_property(SOURCE capture/symbols.c PROPERTY
+             COMPILE_OPTIONS -idirafter${FERRY_BACKTRACE_INCLUDE_DIR})
+target_link_libraries(ferry_check_injected PRIVATE ferry_check_core CUDA::cupti CUDA::cuda_driver
+                                                   ${FERRY_BACKTRACE_LIBRARY} supc++)
 target_link_options(ferry_check_injected PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL)
 get_filename_component(cupti_folder ${CUDA_cupti_LIBRARY} DIRECTORY)
 # Only CUPTI's folder: the one with the toolkit's stub of the driver must never be searched.

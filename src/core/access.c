@@ -243,6 +243,7 @@ struct place ferry__access_place(const struct access *access)
     return place;
 }
 
+// NOLINTBEGIN(clang-analyzer-core.DivideZero): no memory is made with elements of no bytes
 struct words ferry__access_words(const struct access *access)
 {
     const struct box *shape = &access->shape;
@@ -261,3 +262,4 @@ struct words ferry__access_words(const struct access *access)
                  at[2]);
     return words;
 }
+// NOLINTEND(clang-analyzer-core.DivideZero)

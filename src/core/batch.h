@@ -47,7 +47,7 @@ struct plan {
         uint64_t id;
         struct object *object;
         size_t step; /* the first to use it */
-    } * held;
+    } *held;
     size_t held_count;
 };
 

@@ -2,7 +2,6 @@
 #ifndef FERRY_CORE_BOX_H
 #define FERRY_CORE_BOX_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

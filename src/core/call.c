@@ -31,7 +31,7 @@ ferry_status ferry__call_admit(void)
 
 static void report(ferry_status status)
 {
-    static _Thread_local bool reporting; /* the callback's own failures would recur without end */
+    static thread_local bool reporting; /* the callback's own failures would recur without end */
     ferry__errors.unreported = false;
     if (reporting || ferry__process_state == PROCESS_FORKED)
         return;

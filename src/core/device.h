@@ -20,7 +20,7 @@ struct device {
     _Atomic uint64_t default_queue, fill_kernel; /* handles that the user did not make */
 
     struct {
-        _Alignas(CACHE_LINE) atomic_uint count;
+        alignas(CACHE_LINE) atomic_uint count;
     } pins[SHARDS];
     struct lane_set lanes;
     struct worker worker;

@@ -110,9 +110,9 @@ static ferry_status add_word(struct name_list *list, struct word word, bool is_v
 static ferry_status add_list(struct name_list *list, const char *text, bool is_variable)
 {
     for (;; text++) {
-        size_t length = strcspn(text, ",");
-        FERRY_TRY(add_word(list, trimmed(text, length), is_variable));
-        if (!*(text += length))
+        const char *end = strchrnul(text, ',');
+        FERRY_TRY(add_word(list, trimmed(text, (size_t)(end - text)), is_variable));
+        if (!*(text = end))
             return FERRY_OK;
     }
 }

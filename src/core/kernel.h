@@ -37,7 +37,7 @@ struct work {
     bool is_empty; /* there is nothing to issue */
     size_t access_count;
     struct access accesses[FERRY_MAX_ARGS];
-    _Alignas(16) char parameters[FERRY_MAX_PARAMETER_BYTES];
+    alignas(16) char parameters[FERRY_MAX_PARAMETER_BYTES];
 };
 
 static inline void work_init(struct work *work)

@@ -20,7 +20,7 @@ struct pool {
     _Atomic size_t limit, reserved, peak;
     _Atomic uint64_t growths;
     struct pool_shard {
-        _Alignas(CACHE_LINE) os_mutex lock;
+        alignas(CACHE_LINE) os_mutex lock;
         size_t cached_bytes;
         uint64_t reuses;
         struct object *bins[POOL_BINS];

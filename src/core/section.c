@@ -13,7 +13,7 @@ struct section {
 };
 
 /* Contexts form a stack, so native sections must too. */
-static _Thread_local uint64_t innermost;
+static thread_local uint64_t innermost;
 
 static ferry_status close_section(struct section *section, ferry_status status)
 {

@@ -24,7 +24,7 @@ struct call {
     struct trace_wait *queue_waits, *host_waits;
 };
 
-static _Thread_local struct {
+static thread_local struct {
     uint64_t row;
     unsigned depth;
     struct trace_work *ended; /* and about to be numbered */

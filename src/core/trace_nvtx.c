@@ -39,10 +39,7 @@ bool ferry__nvtx_set_up(void)
     return false;
 }
 
-void ferry__nvtx_push(const char *name, ferry_site site)
-{
-    (void)name, (void)site;
-}
+void ferry__nvtx_push(const char *, ferry_site) {}
 
 void ferry__nvtx_pop(void) {}
 #endif

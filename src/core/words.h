@@ -4,8 +4,6 @@
 
 #include <ferry/type.h>
 
-#include <stdbool.h>
-
 /* Returned by value, so that several can serve one format. */
 struct words {
     char text[160];

@@ -46,10 +46,10 @@ struct deferred {
 #define SLAB_ERRANDS (SLAB_BYTES / sizeof(struct errand) - 1)
 struct slab {
     size_t returned; /* the worker's own */
-    _Alignas(CACHE_LINE) struct errand errands[SLAB_ERRANDS];
+    alignas(CACHE_LINE) struct errand errands[SLAB_ERRANDS];
 };
 
-_Static_assert(sizeof(struct errand) == CACHE_LINE, "neighbours must not share a line");
+static_assert(sizeof(struct errand) == CACHE_LINE, "neighbours must not share a line");
 
 static struct errand *new_errand(struct worker *worker)
 {

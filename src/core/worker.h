@@ -12,13 +12,13 @@ struct worker {
     atomic_bool started;
     os_thread thread;
     _Atomic uint64_t thread_number;
-    struct failure *failure;                    /* the first of a posted function */
-    _Alignas(CACHE_LINE) struct errand *oldest; /* already run; the worker's own */
-    struct errand *_Atomic settled;             /* that, if nothing is running or deferred */
-    _Alignas(CACHE_LINE) struct errand *_Atomic newest;
-    _Alignas(CACHE_LINE) atomic_uint asleep;
+    struct failure *failure;                   /* the first of a posted function */
+    alignas(CACHE_LINE) struct errand *oldest; /* already run; the worker's own */
+    struct errand *_Atomic settled;            /* that, if nothing is running or deferred */
+    alignas(CACHE_LINE) struct errand *_Atomic newest;
+    alignas(CACHE_LINE) atomic_uint asleep;
     struct worker_shard {
-        _Alignas(CACHE_LINE) os_mutex lock;
+        alignas(CACHE_LINE) os_mutex lock;
         struct slab *slab;
         size_t taken;
     } shards[SHARDS];

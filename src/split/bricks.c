@@ -2,6 +2,7 @@
 #include "split/bricks_plan.h"
 
 #include <float.h>
+#include <stdckdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -53,11 +54,10 @@ static ferry_status measure_volume(ferry_site site, const ferry_texture_desc *vo
                              "bricks cannot have normalized coordinates, which differ in each");
     *plan = (struct ferry_bricks_plan){{volume->width, volume->height, volume->depth}};
     plan->channels = volume->channels ? volume->channels : 1;
-    bool overflow =
-        __builtin_mul_overflow(FERRY_TYPE_BYTES(volume->type), plan->channels, &plan->texel_bytes);
+    bool overflow = ckd_mul(&plan->texel_bytes, FERRY_TYPE_BYTES(volume->type), plan->channels);
     size_t bytes = plan->texel_bytes;
     for (int axis = 0; axis < 3; axis++)
-        overflow |= __builtin_mul_overflow(bytes, plan->extent[axis], &bytes);
+        overflow |= ckd_mul(&bytes, bytes, plan->extent[axis]);
     if (overflow || bytes > PTRDIFF_MAX || bytes == 0)
         return ferry_fail_at(site, overflow || bytes ? FERRY_OUT_OF_RANGE : FERRY_INVALID_ARGUMENT,
                              "a volume of %zux%zux%zu texels of %zu bytes is %s", volume->width,

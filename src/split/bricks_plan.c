@@ -1,5 +1,6 @@
 #include "split/bricks_plan.h"
 
+#include <stdckdint.h>
 #include <stdlib.h>
 
 /* A device that overflows has its part reduced, and the volume is cut again, at most this often. */
@@ -127,8 +128,7 @@ static void divide(struct planner *planner, struct portion portion)
         axis = overlong_axis(&stored, &planner->capacities[taker->device_index]);
         if (axis < 0 || planner->desc->count || portion.box.extent[axis] == 1) {
             plan->bricks[plan->count++] = (ferry_brick){portion.box, stored, taker->device_index};
-            if (__builtin_add_overflow(taker->bytes, voxels_in(&stored) * plan->texel_bytes,
-                                       &taker->bytes))
+            if (ckd_add(&taker->bytes, taker->bytes, voxels_in(&stored) * plan->texel_bytes))
                 taker->bytes = SIZE_MAX;
             return;
         }
@@ -213,9 +213,8 @@ static ferry_status check_textures(ferry_site site, const struct planner *planne
                                  "brick %zu of %zu is %zu voxels along %c with its halo, but its "
                                  "device's textures end at %zu: use %s",
                                  i, planner->plan->count, brick->stored.extent[axis], "xyz"[axis],
-                                 capacity -> max_texture[axis],
-                                 brick -> owned.extent[axis] > 1 ? "more bricks"
-                                                                 : "a smaller halo");
+                                 capacity->max_texture[axis],
+                                 brick->owned.extent[axis] > 1 ? "more bricks" : "a smaller halo");
     }
     return FERRY_OK;
 }

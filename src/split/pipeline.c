@@ -249,6 +249,7 @@ static ferry_status read_flow(const ferry_host_range *host, enum direction side,
     FERRY_TRY(ferry__host_resolve(side == INPUT ? "the pipeline's input" : "the pipeline's output",
                                   host, side == OUTPUT, &flow->host));
     flow->axis = host->rank - 1;
+    // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the rank has just been checked
     flow->rows = host->extent[flow->axis];
     flow->row_bytes = capped_volume(flow->host.extent) / larger(flow->rows, 1);
     if (flow->rows > 0 && flow->row_bytes == 0 && side == OUTPUT)

@@ -4,7 +4,8 @@ function(add_sample name source)
   add_executable(sample-${name} ${source})
   target_link_libraries(sample-${name} PRIVATE ferry m $<TARGET_NAME_IF_EXISTS:ferry_dlpack>)
   ferry_add_kernels(sample-${name} ${ARGN})
-  set_target_properties(sample-${name} PROPERTIES
+  # The oldest standards that the headers and their macros promise.
+  set_target_properties(sample-${name} PROPERTIES C_STANDARD 11 CXX_STANDARD 17 CUDA_STANDARD 17
                         RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/samples)
 endfunction()
 

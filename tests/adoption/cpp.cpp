@@ -127,7 +127,8 @@ TEST(an_exception_that_leaves_a_native_section_spoils_its_outputs)
     try {
         ferry::native_section section(test.queue, ferry::inout(x));
         throw std::runtime_error("the library call failed");
-    } catch (const std::runtime_error &) {
+    } catch (const std::runtime_error &error) {
+        assert_string_equal(error.what(), "the library call failed");
     }
     numbers host(4);
     thrown(FERRY_USER_ERROR, [&] { ferry::download(ferry::queue(test.device), host, x); });

@@ -3,7 +3,6 @@
 
 #include <cuda.h>
 #include <dlfcn.h>
-#include <thread>
 
 using floats = std::vector<float>;
 

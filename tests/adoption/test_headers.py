@@ -10,19 +10,19 @@ import pytest
 ROOT = Path(__file__).parents[2]
 HEADERS = sorted((ROOT / "include" / "ferry").glob("*.h*"))
 STRICT = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wundef", "-Werror"]
-COMPILERS = {
-    "c11": [os.environ["CC"], "-x", "c", "-std=c11", "-pedantic"],
-    "c++17": [os.environ["CXX"], "-x", "c++", "-std=c++17", "-Wno-missing-field-initializers"],
-}
+C = [os.environ["CC"], "-x", "c", "-pedantic"]
+CXX = [os.environ["CXX"], "-x", "c++", "-Wno-missing-field-initializers"]
+COMPILERS = {"c11": C, "c23": C, "c++17": CXX, "c++23": CXX}
 NEEDS = {"dlpack.h": "DLPACK_INCLUDE", "global.hpp": "CUDA_INCLUDE"}
 
 
 @pytest.mark.parametrize(
     ("header", "language"),
-    [(h.name, each) for h in HEADERS for each in COMPILERS if h.suffix == ".h" or each != "c11"],
+    [(h.name, each) for h in HEADERS for each in COMPILERS if h.suffix == ".h" or "++" in each],
 )
 def test_a_header_compiles_alone(header, language):
-    command = [*COMPILERS[language], *STRICT, "-fsyntax-only", f"-I{ROOT}/include", "-"]
+    command = [*COMPILERS[language], f"-std={language}", *STRICT, "-fsyntax-only", "-"]
+    command.append(f"-I{ROOT}/include")
     if header in NEEDS:
         if not os.environ.get(NEEDS[header]):
             pytest.skip(f"the build found no {NEEDS[header]}")

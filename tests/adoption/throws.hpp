@@ -4,6 +4,7 @@
 #include <ferry/ferry.hpp>
 
 #include <string>
+#include <thread> /* before cmocka, which defines `fail` */
 #include <vector>
 
 #include "support/harness.h"

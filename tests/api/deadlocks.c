@@ -30,15 +30,13 @@ static ferry_status look_at(void *buffer)
     return ferry_host_end(section);
 }
 
-static ferry_status do_nothing(void *user)
+static ferry_status do_nothing(void *)
 {
-    (void)user;
     return FERRY_OK;
 }
 
-static ferry_status submit(size_t index, void *batch)
+static ferry_status submit(size_t, void *batch)
 {
-    (void)index;
     return ferry_batch_submit(test.queue, *(ferry_batch *)batch);
 }
 
@@ -144,10 +142,9 @@ TEST(one_of_a_circle_of_sections_is_refused)
 }
 
 /* A thread that is woken, and not yet running, must not be taken for one that still waits. */
-static ferry_status take_in_order(size_t index, void *user)
+static ferry_status take_in_order(size_t, void *user)
 {
     ferry_buffer *buffers = user;
-    (void)index;
     for (int round = 0; round < 300; round++) {
         uint32_t *data;
         ferry_section outer, inner;

@@ -12,9 +12,8 @@ static ferry_device_info info_of(ferry_device device)
     return info;
 }
 
-static void forget_auto(uint64_t unused)
+static void forget_auto(uint64_t)
 {
-    (void)unused;
     unsetenv("FERRY_DEVICES");
 }
 

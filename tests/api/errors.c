@@ -207,9 +207,8 @@ TEST(closing_a_device_returns_an_error_that_nobody_collected)
     assert_refused(ferry_device_close(device), FERRY_STALE_HANDLE, refused);
 }
 
-static ferry_status fail_in_turn(size_t index, void *user)
+static ferry_status fail_in_turn(size_t index, void *)
 {
-    (void)user;
     char expected[32];
     sprintf(expected, "thread %zu.", index);
     for (int round = 0; round < 200; round++)
@@ -254,9 +253,8 @@ static void note_report(ferry_status status, const char *message, void *user)
         reports->count = -100;
 }
 
-static void remove_callback(uint64_t unused)
+static void remove_callback(uint64_t)
 {
-    (void)unused;
     ferry_on_error(NULL, NULL);
 }
 

@@ -114,16 +114,14 @@ struct lent {
     ferry_section section;
 };
 
-static ferry_status copy_lent(size_t index, void *user)
+static ferry_status copy_lent(size_t, void *user)
 {
-    (void)index;
     const struct lent *lent = user;
     return ferry_copy(test.queue, ferry_all(lent->to), ferry_all(lent->from));
 }
 
-static ferry_status end_lent(size_t index, void *user)
+static ferry_status end_lent(size_t, void *user)
 {
-    (void)index;
     return ferry_host_end(((struct lent *)user)->section);
 }
 
@@ -253,9 +251,8 @@ TEST(a_native_section_that_failed_spoils_its_outputs)
     assert_refused(ferry_copy(test.queue, ferry_all(x), ferry_all(y)), FERRY_USER_ERROR, ended);
 }
 
-static ferry_status end_elsewhere(size_t index, void *section)
+static ferry_status end_elsewhere(size_t, void *section)
 {
-    (void)index;
     return ferry_native_end(*(ferry_section *)section, true) == FERRY_INVALID_ARGUMENT
                ? FERRY_OK
                : ferry_fail(FERRY_USER_ERROR, "another thread could end a native section");

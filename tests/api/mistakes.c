@@ -153,26 +153,23 @@ struct filter {
     ferry_buffer frame;
 };
 
-static ferry_status build_filter(size_t index, void *user)
+static ferry_status build_filter(size_t, void *user)
 {
-    (void)index;
     struct filter *filter = user;
     FERRY_TRY(ferry_device_open(test.info.name, &filter->device));
     FERRY_TRY(ferry_kernel_load(filter->device, &count_from_kernel, &filter->kernel));
     return ferry_alloc(filter->device, uint32_t, 3, &filter->frame);
 }
 
-static ferry_status run_filter(size_t index, void *user)
+static ferry_status run_filter(size_t, void *user)
 {
-    (void)index;
     struct filter *filter = user;
     return ferry_launch(ferry_default_queue(filter->device), filter->kernel, ferry_over(3),
                         ferry_out(filter->frame), ferry_value(5u));
 }
 
-static ferry_status destroy_filter(size_t index, void *user)
+static ferry_status destroy_filter(size_t, void *user)
 {
-    (void)index;
     struct filter *filter = user;
     FERRY_TRY(ferry_free(filter->frame));
     FERRY_TRY(ferry_kernel_destroy(filter->kernel));

@@ -196,9 +196,8 @@ TEST(recycled_memory_waits_for_the_work_of_its_last_owner)
     assert_filled(ferry_all(heir), COUNT, 5);
 }
 
-static ferry_status download_x(size_t index, void *user)
+static ferry_status download_x(size_t, void *user)
 {
-    (void)index;
     const struct race *race = user;
     uint32_t last;
     FERRY_TRY(ferry_download(race->free, ferry_host(&last, 1), ferry_slice(race->x, COUNT - 1, 1)));
@@ -219,9 +218,8 @@ TEST(a_waiting_download_holds_up_no_other_call_on_its_buffer)
 
 enum { MIDDLING = 30000 }; /* more than a driver takes at once, and less than is worth staging */
 
-static ferry_status upload_y(size_t index, void *user)
+static ferry_status upload_y(size_t, void *user)
 {
-    (void)index;
     static const uint32_t zeros[MIDDLING];
     const struct race *race = user;
     ferry_status status = FERRY_OK;
@@ -248,9 +246,8 @@ TEST(waiting_uploads_hold_up_no_other_queue)
     assert_filled(ferry_all(r.y), MIDDLING, 0);
 }
 
-static ferry_status copy_x_to_z(size_t index, void *user)
+static ferry_status copy_x_to_z(size_t, void *user)
 {
-    (void)index;
     const struct race *race = user;
     FERRY_TRY(ferry_copy(race->free, ferry_all(race->z), ferry_all(race->x)));
     return ferry_queue_wait(race->free);

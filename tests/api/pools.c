@@ -40,9 +40,8 @@ TEST(sizes_are_rounded_up_by_at_most_an_eighth)
     }
 }
 
-static ferry_status allocate_and_free(size_t index, void *user)
+static ferry_status allocate_and_free(size_t, void *)
 {
-    (void)index, (void)user;
     ferry_buffer x;
     FERRY_TRY(ferry_alloc(test.device, char, MIB, &x));
     return ferry_free(x);

@@ -128,9 +128,8 @@ TEST(a_device_has_at_most_1024_queues_at_a_time)
     assert_ok(ferry_device_close(device));
 }
 
-static ferry_status flood(size_t index, void *user)
+static ferry_status flood(size_t, void *user)
 {
-    (void)index;
     for (uint32_t i = 0; i <= 3000; i++)
         FERRY_TRY(ferry_fill(test.queue, ferry_all(*(ferry_buffer *)user), ferry_value(i)));
     return FERRY_OK;

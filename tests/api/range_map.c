@@ -51,22 +51,19 @@ static void set_at_random_from(uint64_t base)
     assert_matches(&map, base, (uintptr_t[SPAN]){0});
 }
 
-static void a_map_matches_an_array_from_the_first_address(void **state)
+static void a_map_matches_an_array_from_the_first_address(void **)
 {
-    (void)state;
     set_at_random_from(0);
 }
 
-static void a_map_matches_an_array_up_to_the_last_address(void **state)
+static void a_map_matches_an_array_up_to_the_last_address(void **)
 {
-    (void)state;
     set_at_random_from(UINT64_MAX - SPAN);
 }
 
 /* An unbalanced tree would take hours over this. */
-static void entries_added_in_order_stay_quick_to_find(void **state)
+static void entries_added_in_order_stay_quick_to_find(void **)
 {
-    (void)state;
     struct range_map map = {0};
     for (uint64_t i = 0; i < 300000; i++)
         assert_true(ferry__range_map_set(&map, 2 * i, 2 * i + 1, 1));

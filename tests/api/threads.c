@@ -88,9 +88,8 @@ struct doomed {
     atomic_int calls;
 };
 
-static ferry_status do_nothing(void *user)
+static ferry_status do_nothing(void *)
 {
-    (void)user;
     return FERRY_OK;
 }
 
@@ -112,9 +111,8 @@ static ferry_status use_once(struct doomed *doomed)
     return ferry_queue_wait(doomed->queue);
 }
 
-static ferry_status use_until_stale(size_t index, void *user)
+static ferry_status use_until_stale(size_t, void *user)
 {
-    (void)index;
     struct doomed *doomed = user;
     ferry_status status;
     do {
@@ -161,9 +159,8 @@ TEST(closing_a_device_in_use_only_makes_it_stale)
     }
 }
 
-static ferry_status open_use_and_close(size_t index, void *user)
+static ferry_status open_use_and_close(size_t, void *)
 {
-    (void)index, (void)user;
     for (int round = 0; round < 50; round++) {
         ferry_device device;
         ferry_buffer x;
@@ -192,7 +189,6 @@ enum { PATIENCE = 2000 };
 /* There is hardly a moment at which none of these sections is open. */
 static ferry_status read_until_written(size_t index, void *user)
 {
-    (void)index;
     struct readers *readers = user;
     while (!readers->written && readers->reads++ < PATIENCE) {
         ferry_section section;

@@ -14,9 +14,8 @@ static void saxpy(const void *parameters, const unsigned grid[3], const unsigned
         p->y[i] += p->a * p->x[i];
 }
 
-static void reverse(const void *parameters, const unsigned grid[3], const unsigned block[3])
+static void reverse(const void *parameters, const unsigned[3], const unsigned[3])
 {
-    (void)grid, (void)block;
     const struct {
         unsigned *x, count;
     } *p = parameters;

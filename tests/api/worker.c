@@ -21,9 +21,8 @@ static ferry_status complain(void *user)
     return ferry_fail(FERRY_USER_ERROR, "%s", (const char *)user);
 }
 
-static ferry_status dawdle(void *user)
+static ferry_status dawdle(void *)
 {
-    (void)user;
     sleep_microseconds(20000);
     return FERRY_OK;
 }
@@ -44,9 +43,8 @@ TEST(a_call_hands_back_its_status_and_message)
     assert_ok(ferry_worker_wait(test.device));
 }
 
-static ferry_status fail_mutely(void *user)
+static ferry_status fail_mutely(void *)
 {
-    (void)user;
     return FERRY_UNSUPPORTED;
 }
 

@@ -22,9 +22,8 @@ static struct scratch {
     char path[32];
 } scratch;
 
-static int open_scratch(void **state)
+static int open_scratch(void **)
 {
-    (void)state;
     scratch.file = memfd_create("scratch", 0);
     snprintf(scratch.path, sizeof scratch.path, "/proc/self/fd/%d", scratch.file);
     return scratch.file < 0;
@@ -75,9 +74,8 @@ static json_t *findings_of(const char *path)
     return findings;
 }
 
-static void damaged_recording_is_refused_or_means_the_same(void **state)
+static void damaged_recording_is_refused_or_means_the_same(void **)
 {
-    (void)state;
     struct text original;
     load(&original, "fixtures/version-1.recording");
     json_t *expected = findings_of("fixtures/version-1.recording");
@@ -94,9 +92,8 @@ static void damaged_recording_is_refused_or_means_the_same(void **state)
     json_decref(expected);
 }
 
-static void damaged_suppressions_are_read_or_refused_by_line(void **state)
+static void damaged_suppressions_are_read_or_refused_by_line(void **)
 {
-    (void)state;
     struct text original;
     load(&original, "fixtures/version-1.suppressions");
     json_t *findings = findings_of("fixtures/version-1.recording");
@@ -175,9 +172,8 @@ static struct event any_event(uint64_t *seed, struct argument arguments[3])
     };
 }
 
-static void any_events_give_the_same_findings_live_and_replayed(void **state)
+static void any_events_give_the_same_findings_live_and_replayed(void **)
 {
-    (void)state;
     FILE *log = fopen("/dev/null", "we");
     size_t total = 0;
     for (uint64_t round = 0, seed = 5; round < 40; round++) {

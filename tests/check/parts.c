@@ -10,9 +10,8 @@
 
 #include <cmocka.h>
 
-static void table_agrees_with_an_array(void **state)
+static void table_agrees_with_an_array(void **)
 {
-    (void)state;
     enum { KEYS = 300 };
     void *expected[KEYS] = {0};
     struct table table = {0};
@@ -40,9 +39,8 @@ static struct region random_box(uint64_t *seed, bool bytes[SPACE])
     return region_box(begin, width, height, depth, pitch, rows);
 }
 
-static void boxes_overlap_exactly_when_they_share_a_byte(void **state)
+static void boxes_overlap_exactly_when_they_share_a_byte(void **)
 {
-    (void)state;
     uint64_t seed = 2;
     for (int step = 0; step < 20000; step++) {
         bool in_a[SPACE] = {0}, in_b[SPACE] = {0}, shared = false;
@@ -53,15 +51,13 @@ static void boxes_overlap_exactly_when_they_share_a_byte(void **state)
     }
 }
 
-static void huge_boxes_do_not_wrap(void **state)
+static void huge_boxes_do_not_wrap(void **)
 {
-    (void)state;
     assert_int_equal(region_box(16, 4, (uint64_t)1 << 62, 8, 8, 1).end, UINT64_MAX);
 }
 
-static void signature_gives_each_parameter_its_kind(void **state)
+static void signature_gives_each_parameter_its_kind(void **)
 {
-    (void)state;
     struct signature signature = {0};
     signature_parse(&signature,
                     "void (anonymous namespace)::run<Op<int, 3>, void (*)(int)>(float4 const*, "
@@ -91,9 +87,8 @@ static void signature_gives_each_parameter_its_kind(void **state)
     LIST_FREE(signature.parameters);
 }
 
-static void lanes_of_streams_that_are_never_waited_for_are_reused(void **state)
+static void lanes_of_streams_that_are_never_waited_for_are_reused(void **)
 {
-    (void)state;
     struct order order = {0};
     struct lane *kept = lane_open(&order, 1, 0);
     struct moment pending = lane_issue(kept);
@@ -107,9 +102,8 @@ static void lanes_of_streams_that_are_never_waited_for_are_reused(void **state)
     order_free(&order);
 }
 
-static void own_frame_is_past_the_toolkit_and_the_launch_stubs(void **state)
+static void own_frame_is_past_the_toolkit_and_the_launch_stubs(void **)
 {
-    (void)state;
     const struct frame with_lines[] = {
         {"/opt/app", "__cudaLaunchKernel_helper", "/opt/cuda/include/crt/device_functions.h", 1},
         {"/opt/app", "__device_stub__Z5scalePfi(float*, int)", "/tmp/app.cudafe1.stub.c", 2},

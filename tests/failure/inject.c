@@ -46,7 +46,7 @@ static bool fails(enum resource resource, const char *function)
     return true;
 }
 
-#define WRAP(function) __typeof__(function) __real_##function, __wrap_##function
+#define WRAP(function) typeof(function) __real_##function, __wrap_##function
 WRAP(malloc);
 WRAP(calloc);
 WRAP(realloc);

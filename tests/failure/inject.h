@@ -3,7 +3,6 @@
 #ifndef FERRY_TESTS_INJECT_H
 #define FERRY_TESTS_INJECT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 enum resource { ALLOCATION, THREAD };

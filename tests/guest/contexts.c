@@ -6,7 +6,7 @@
 
 #define COUNT ((size_t)1 << 19)
 
-static _Thread_local CUcontext expected_context;
+static thread_local CUcontext expected_context;
 
 static void check_thread_is_as_it_was(ferry_status status, const char *call)
 {
@@ -17,9 +17,8 @@ static void check_thread_is_as_it_was(ferry_status status, const char *call)
         test_fail("the context or the capture mode changed in %s", call);
 }
 
-static ferry_status take_tour(size_t index, void *unused)
+static ferry_status take_tour(size_t, void *)
 {
-    (void)index, (void)unused;
     struct tour tour = {{device_name(0), device_name(1)}, check_thread_is_as_it_was};
     tour_open(&tour);
     tour_legs(&tour);

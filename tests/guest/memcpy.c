@@ -42,9 +42,8 @@ TEST(memcpy_moves_pageable_memory_of_any_size_and_alignment)
         assert_round_trip(on_device + i, sizes[i], stream);
 }
 
-static void restore_limits(uint64_t unused)
+static void restore_limits(uint64_t)
 {
-    (void)unused;
     assert_ok(ferry_set_limits(&(ferry_limits){sizeof(ferry_limits)}));
 }
 

@@ -125,7 +125,7 @@ static struct footprint footprint(void)
     size_t (*live_objects)(char *, size_t) = NULL;
     void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
     if (driver)
-        live_objects = (size_t(*)(char *, size_t))dlsym(driver, "stand_in_live_objects");
+        live_objects = (size_t (*)(char *, size_t))dlsym(driver, "stand_in_live_objects");
     return (struct footprint){heap_bytes(), count_entries("/proc/self/task"),
                               count_entries("/proc/self/fd"),
                               live_objects ? live_objects(NULL, 0) : 0};

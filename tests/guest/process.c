@@ -22,15 +22,13 @@ static void open_tour(void (*observe)(ferry_status status, const char *call))
     tour_open(&tour);
 }
 
-static ferry_status do_nothing(void *unused)
+static ferry_status do_nothing(void *)
 {
-    (void)unused;
     return FERRY_OK;
 }
 
-static ferry_status continue_with(ferry_status outcome, void *unused)
+static ferry_status continue_with(ferry_status outcome, void *)
 {
-    (void)unused;
     return outcome;
 }
 
@@ -116,9 +114,8 @@ ISOLATED_TEST(exit_while_another_thread_waits_for_the_device_is_clean)
     dawdle();
 }
 
-static ferry_status exit_from_here(void *unused)
+static ferry_status exit_from_here(void *)
 {
-    (void)unused;
     exit(EXIT_SUCCESS);
 }
 

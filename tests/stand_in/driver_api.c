@@ -6,7 +6,7 @@ struct driver_api cu;
 
 /* Twice, so that cuda.h's macros add the version to the name. */
 #define QUOTE(name) #name
-#define LOOK_UP(name) cu.name = (__typeof__(cu.name))dlsym(library, QUOTE(name));
+#define LOOK_UP(name) cu.name = (typeof(cu.name))dlsym(library, QUOTE(name));
 
 bool load_driver_api(void)
 {

@@ -7,8 +7,6 @@
 
 #include <cuda.h>
 
-#include <stdbool.h>
-
 #include "backend/cuda/symbols.h"
 
 /* What ferry calls, and what only a host does. */
@@ -23,7 +21,7 @@
     X(stand_in_live_objects) X(stand_in_define_kernel)
 // clang-format on
 
-#define DRIVER_MEMBER(name) __typeof__(name) *name;
+#define DRIVER_MEMBER(name) typeof(name) *name;
 extern struct driver_api {
     DRIVER_CALLS(DRIVER_MEMBER)
     STAND_IN_CONTROLS(DRIVER_MEMBER) /* NULL on the real driver */

@@ -86,7 +86,7 @@ static void streams_run_in_order_and_on_their_own(void)
 
 static void copies_stay_within_allocations(void)
 {
-    static _Alignas(4096) char host[4 * BYTES];
+    static alignas(4096) char host[4 * BYTES];
     gives(INVALID_VALUE, cu.cuMemcpyAsync(on_device + 4, (CUdeviceptr)host, BYTES, stream));
     CUDA_MEMCPY3D copy = {.srcMemoryType = CU_MEMORYTYPE_HOST,
                           .srcHost = host,

@@ -7,7 +7,6 @@
 #ifndef FERRY_STAND_IN_H
 #define FERRY_STAND_IN_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #ifdef __cplusplus

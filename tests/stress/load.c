@@ -194,9 +194,8 @@ TEST(transfers_behind_a_slow_kernel_hold_up_no_other)
     }
 }
 
-static ferry_status spin(size_t index, void *stop)
+static ferry_status spin(size_t, void *stop)
 {
-    (void)index;
     while (!*(atomic_bool *)stop)
         continue;
     return FERRY_OK;

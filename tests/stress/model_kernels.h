@@ -10,7 +10,7 @@ typedef struct cell {
 } cell;
 
 /* One-to-one, so a wrong input never gives a right output; and no two of these commute. */
-#define STIR(bits, salt) ((bits)*0x9e3779b1u + (salt))
+#define STIR(bits, salt) ((bits) * 0x9e3779b1u + (salt))
 
 FERRY_DECLARE_KERNEL(stir_from);   /* (out to, in from, value salt) */
 FERRY_DECLARE_KERNEL(stir);        /* (inout to, value salt) */

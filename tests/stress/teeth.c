@@ -13,10 +13,10 @@ static bool without(const char *kind)
 }
 
 #define WRAP(type, name, ...)                                                                      \
-    __typeof__(name) __real_##name, __wrap_##name;                                                 \
+    typeof(name) __real_##name, __wrap_##name;                                                     \
     type __wrap_##name(__VA_ARGS__)
 
-static _Thread_local bool is_for_thread;
+static thread_local bool is_for_thread;
 
 WRAP(ferry_status, ferry__submission_begin, struct submission *submission, const char *what,
      struct lane *lane, struct access *accesses, size_t count)
@@ -74,7 +74,7 @@ WRAP(void, ferry__ring_return, struct stage *stage)
 }
 
 #ifdef WITH_CUDA
-__typeof__(*ferry__cuda_backend.graph_create) ferry__cuda_graph_create;
+typeof(*ferry__cuda_backend.graph_create) ferry__cuda_graph_create;
 
 WRAP(ferry_status, ferry__cuda_graph_create, struct context *context,
      const struct graph_node *nodes, size_t count, struct graph **graph)

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static _Thread_local ferry_site latest_site;
+static thread_local ferry_site latest_site;
 
 ferry_site test_note_site(ferry_site site)
 {

@@ -71,9 +71,8 @@ ferry_batch new_batch(ferry_device device)
     return batch;
 }
 
-static void lift_limits(uint64_t unused)
+static void lift_limits(uint64_t)
 {
-    (void)unused;
     assert_ok(ferry_set_limits(&(ferry_limits){sizeof(ferry_limits)}));
 }
 

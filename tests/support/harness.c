@@ -20,13 +20,13 @@ static size_t cleanup_count;
 
 void at_test_end(void (*release)(uint64_t what), uint64_t what)
 {
-    assert_true(cleanup_count < MAX_CLEANUPS);
+    if (cleanup_count >= MAX_CLEANUPS)
+        test_fail_at(FERRY_HERE, "a test has at most %d cleanups", MAX_CLEANUPS);
     cleanups[cleanup_count++] = (struct cleanup){release, what};
 }
 
-static int before_test(void **state)
+static int before_test(void **)
 {
-    (void)state;
     handles_before = ferry_live_handles(NULL, 0);
     return 0;
 }
@@ -39,9 +39,8 @@ static bool drains_cleanly(ferry_queue queue)
     return false;
 }
 
-static int after_test(void **state)
+static int after_test(void **)
 {
-    (void)state;
     while (cleanup_count > 0) {
         struct cleanup last = cleanups[--cleanup_count];
         last.release(last.what);

@@ -48,7 +48,7 @@ void test_register(const char *name, CMUnitTestFunction function);
     {                                                                                              \
         test_register(#name, name);                                                                \
     }                                                                                              \
-    static void name(void **state __attribute__((unused)))
+    static void name(void **)
 
 /* Runs the tests and gives the exit status. A program without a main of its own does just this. */
 int test_main(int argc, char **argv);
@@ -57,9 +57,8 @@ int test_main(int argc, char **argv);
 size_t test_setting(const char *variable, size_t usual);
 
 /* Each ends the test. */
-__attribute__((noreturn)) void skip_because(const char *reason);
-__attribute__((noreturn, format(printf, 2, 3))) void test_fail_at(ferry_site site,
-                                                                  const char *format, ...);
+[[noreturn]] void skip_because(const char *reason);
+[[noreturn, gnu::format(printf, 2, 3)]] void test_fail_at(ferry_site site, const char *format, ...);
 #define test_fail(...) test_fail_at(TEST_HERE, __VA_ARGS__)
 
 /* Skips the test unless the device runs GPU code. */

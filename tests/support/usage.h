@@ -2,7 +2,6 @@
 #ifndef FERRY_TESTS_USAGE_H
 #define FERRY_TESTS_USAGE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* Whether `make memcheck` is running the test, under compute-sanitizer. */

@@ -3,13 +3,7 @@
 
 #include <math.h>
 
-#define ROOMY(speed)                                                                               \
-    {                                                                                              \
-        speed, SIZE_MAX,                                                                           \
-        {                                                                                          \
-            16384, 16384, 16384                                                                    \
-        }                                                                                          \
-    }
+#define ROOMY(speed) {speed, SIZE_MAX, {16384, 16384, 16384}}
 
 struct request {
     size_t size[3], count, halo, device_count;

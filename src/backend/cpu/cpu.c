@@ -104,7 +104,7 @@ struct command_task {
     struct task task;
     struct command command;
     size_t blocks;
-    _Alignas(CACHE_LINE) char data[]; /* a launch's parameters, or the source that a copy took */
+    alignas(CACHE_LINE) char data[]; /* a launch's parameters, or the source that a copy took */
 };
 
 static void run_block(void *context, size_t index)

@@ -19,9 +19,8 @@ static ferry_status bind(struct context *context)
     return DRIVER(cuCtxPushCurrent, as_cuda(context)->native);
 }
 
-static void unbind(struct context *context)
+static void unbind(struct context *)
 {
-    (void)context;
     cu.cuCtxPopCurrent(&(CUcontext){0});
 }
 
@@ -33,9 +32,8 @@ static ferry_status allocate(struct context *context, size_t bytes, void **addre
     return FERRY_OK;
 }
 
-static void release(struct context *context, void *address, size_t bytes)
+static void release(struct context *context, void *address, size_t)
 {
-    (void)bytes;
     CLEAN_UP(context, cuMemFree, (CUdeviceptr)address);
 }
 

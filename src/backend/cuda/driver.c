@@ -25,7 +25,7 @@ struct driver ferry__driver;
  * cost, so a thread has a counter to itself; only those past the last one share, and lock, the
  * first. */
 static struct {
-    _Alignas(CACHE_LINE) atomic_uint calls;
+    alignas(CACHE_LINE) atomic_uint calls;
 } inside[1024];
 
 static void count_calls(unsigned change)

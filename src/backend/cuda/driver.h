@@ -9,7 +9,7 @@
 #include "backend/cuda/symbols.h"
 
 struct driver {
-#define DECLARE(name) __typeof__(name) *name;
+#define DECLARE(name) typeof(name) *name;
     BASIC_SYMBOLS(DECLARE)
     OTHER_SYMBOLS(DECLARE)
 #undef DECLARE
@@ -31,7 +31,7 @@ static inline ferry_status driver_status(CUresult result, const char *function)
         return FERRY_OK;
     ferry_status status = ferry__driver_failure(result, function);
     if (status == FERRY_OK)
-        __builtin_unreachable();
+        unreachable();
     return status;
 }
 #define DRIVER(function, ...) driver_status(cu.function(__VA_ARGS__), #function)

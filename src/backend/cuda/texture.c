@@ -49,16 +49,13 @@ static ferry_status create(const ferry_texture_desc *desc, struct texture_storag
 }
 
 ferry_status ferry__cuda_texture_create(struct context *context, const ferry_texture_desc *desc,
-                                        size_t bytes, struct texture_storage *storage)
+                                        size_t, struct texture_storage *storage)
 {
-    (void)bytes;
     return WITHIN(context, create(desc, storage));
 }
 
-void ferry__cuda_texture_destroy(struct context *context, struct texture_storage storage,
-                                 size_t bytes)
+void ferry__cuda_texture_destroy(struct context *context, struct texture_storage storage, size_t)
 {
-    (void)bytes;
     CLEAN_UP(context, cuTexObjectDestroy, storage.sampler);
     CLEAN_UP(context, cuArrayDestroy, storage.array);
 }

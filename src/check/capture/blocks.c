@@ -20,7 +20,7 @@ enum {
  *
  * A lock would cost more than malloc itself. So threads may write one slot at once, and its seal
  * tells whether the words belong together. */
-static _Alignas(128) struct bucket {
+static alignas(128) struct bucket {
     _Atomic uintptr_t addresses[WAYS], sizes[WAYS], seals[WAYS];
     _Atomic uintptr_t origins[WAYS]; /* a return address, or below FULL_STACKS, one of `stacks` */
 } buckets[BUCKETS];

@@ -8,7 +8,7 @@
 static pthread_key_t thread_key;
 
 /* The outermost call that this thread is in. */
-static _Thread_local struct {
+static thread_local struct {
     unsigned depth;
     bool decoding; /* so any CUDA call is this library's own */
     bool known;
@@ -167,10 +167,9 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
     emit(&call, event);
 }
 
-static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+static void CUPTIAPI on_callback(void *, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data)
 {
-    (void)unused;
     if (current.decoding)
         return;
     int error = errno;
@@ -198,17 +197,15 @@ static void feed_if_started(struct event event)
     session_unlock();
 }
 
-static void on_thread_end(void *unused)
+static void on_thread_end(void *)
 {
-    (void)unused;
     current.known = false;
     feed_if_started((struct event){EVENT_THREAD_END});
     stacks_end_thread();
 }
 
-static void on_first_exit_handler(int status, void *unused)
+static void on_first_exit_handler(int status, void *)
 {
-    (void)unused;
     feed_if_started(
         (struct event){EVENT_EXIT, preload() ? 0 : FLAG_FINAL, .code = (uint8_t)status});
 }

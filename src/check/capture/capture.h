@@ -33,7 +33,7 @@ struct decoder {
 #define DEFINE_DECODER(phase, name, ...)                                                           \
     static void phase##_##name(const struct call *call)                                            \
     {                                                                                              \
-        __attribute__((unused)) const name##_params *p = call->parameters;                         \
+        [[maybe_unused]] const name##_params *p = call->parameters;                                \
         __VA_ARGS__;                                                                               \
     }
 #define LIST_DECODER(phase, name, ...) {#name, phase, phase##_##name},

@@ -31,9 +31,8 @@ static uintptr_t instruction_of(const ucontext_t *context)
 }
 
 /* A fault on a guard that allows reading is then the only sign of a write. */
-static bool was_write(const ucontext_t *context)
+static bool was_write(const ucontext_t *)
 {
-    (void)context;
     return false;
 }
 #endif

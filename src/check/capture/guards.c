@@ -82,7 +82,7 @@ void on_io(uintptr_t address, size_t size, bool writes)
 
 bool guards_admit_fault(uint64_t address, bool writes)
 {
-    static _Thread_local uint64_t changes_seen;
+    static thread_local uint64_t changes_seen;
     if (changes == 0)
         return false;
     if (intercept("the CPU", address, 1, writes, true))

@@ -56,7 +56,7 @@
 /* clang-format on */
 
 /* The same functions in whatever library comes next. */
-#define DECLARE(name) __typeof__(&name) name;
+#define DECLARE(name) typeof(&name) name;
 #define DECLARE_IO(result, name, parameters, ...) result(*name) parameters;
 static struct {
     HEAP_FUNCTIONS(DECLARE)
@@ -70,7 +70,7 @@ static void look_up_next(void)
     if (begun)
         return;
     begun = true;
-#define LOOK_UP(name) next.name = (__typeof__(next.name))dlsym(RTLD_NEXT, #name);
+#define LOOK_UP(name) next.name = (typeof(next.name))dlsym(RTLD_NEXT, #name);
 #define LOOK_UP_IO(result, name, ...) LOOK_UP(name)
     HEAP_FUNCTIONS(LOOK_UP)
     IO_FUNCTIONS(LOOK_UP_IO)
@@ -201,9 +201,8 @@ static void touch_message(const struct msghdr *message, enum touch how)
 IO_FUNCTIONS(DEFINE_IO)
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
-static void last_exit_handler(int status, void *unused)
+static void last_exit_handler(int status, void *)
 {
-    (void)unused;
     if (hooks->on_last_exit_handler)
         hooks->on_last_exit_handler(status);
 }

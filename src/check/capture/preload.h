@@ -4,7 +4,6 @@
 #define FERRY_CHECK_PRELOAD_H
 
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -16,7 +16,7 @@ static struct board {
 static os_mutex boards_lock; /* for changes; not the session's, as it is held over CUDA calls */
 static _Atomic uint64_t launches;
 static atomic_bool incomplete;
-static _Thread_local uint64_t pending;
+static thread_local uint64_t pending;
 
 static struct board *board_of(CUcontext context)
 {

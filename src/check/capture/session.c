@@ -58,9 +58,8 @@ const struct model *session_lock_model(void)
 }
 
 /* Opened anew each time, since programs close descriptors that they do not know. */
-static void deliver(void *owner, json_t *message)
+static void deliver(void *, json_t *message)
 {
-    (void)owner;
     int file = open(session.messages, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (file < 0 ? errno != ENOENT : !append_json(file, message))
         session.totals->messages_lost++;
@@ -80,7 +79,8 @@ static void record(const struct event *event)
 {
     if (!recording_is_open()) {
         session.recorder.file = open(session.recording, O_WRONLY | O_APPEND | O_CLOEXEC);
-        fstat(session.recorder.file, &session.recording_file);
+        if (session.recorder.file >= 0)
+            fstat(session.recorder.file, &session.recording_file);
     }
     if (recorder_write(&session.recorder, event))
         return;

@@ -25,8 +25,8 @@ struct stack {
 };
 
 static struct table sites; /* under the session's lock */
-static _Thread_local struct table known;
-static _Thread_local size_t known_count;
+static thread_local struct table known;
+static thread_local size_t known_count;
 
 static struct site *intern(const char *api, bool in_runtime, const uintptr_t *addresses,
                            size_t depth)

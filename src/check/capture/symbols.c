@@ -23,9 +23,8 @@ struct module {
     const char *path;
 };
 
-static int find_module(struct dl_phdr_info *info, size_t size, void *argument)
+static int find_module(struct dl_phdr_info *info, size_t, void *argument)
 {
-    (void)size;
     struct module *module = argument;
     for (const ElfW(Phdr) *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
          part++) {
@@ -49,18 +48,14 @@ static struct module module_at(uintptr_t address)
     return module;
 }
 
-static int list_module(struct dl_phdr_info *info, size_t size, void *bases)
+static int list_module(struct dl_phdr_info *info, size_t, void *bases)
 {
-    (void)size;
     table_set(bases, info->dlpi_addr, bases);
     return 0;
 }
 
 /* A frame without debug information is shown by its module, so there is nothing to add. */
-static void ignore_error(void *unused, const char *message, int number)
-{
-    (void)unused, (void)message, (void)number;
-}
+static void ignore_error(void *, const char *, int) {}
 
 /* A state knows only the modules that were loaded when it was made, and cannot be freed. */
 static struct backtrace_state *state_for(const struct module *module)
@@ -94,10 +89,8 @@ static int add_frame(void *argument, uintptr_t address, const char *file, int li
     return 0;
 }
 
-static void take_symbol(void *argument, uintptr_t address, const char *name, uintptr_t value,
-                        uintptr_t size)
+static void take_symbol(void *argument, uintptr_t, const char *name, uintptr_t, uintptr_t)
 {
-    (void)address, (void)value, (void)size;
     ((struct lookup *)argument)->symbol = name;
 }
 

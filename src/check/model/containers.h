@@ -2,7 +2,7 @@
 #ifndef FERRY_CHECK_CONTAINERS_H
 #define FERRY_CHECK_CONTAINERS_H
 
-#include <stdbool.h>
+#include <stdckdint.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 
 /* A checker that has lost events would mislead, so running out of memory ends the process. */
-_Noreturn void out_of_memory(void);
+[[noreturn]] void out_of_memory(void);
 void *zeroed(size_t size) __attribute__((returns_nonnull));
 char *copy_text(const char *text); /* NULL for NULL */
 
@@ -38,7 +38,7 @@ void *list_with_room(void *items, size_t count, size_t *capacity, size_t item_si
 
 /* for (EACH(item, list)) makes `item` point at each item in turn. */
 #define EACH(item, list)                                                                           \
-    __typeof__(&*(list).items) item = (list).items;                                                \
+    typeof(&*(list).items) item = (list).items;                                                    \
     item &&item < (list).items + (list).count;                                                     \
     item++
 
@@ -46,7 +46,7 @@ struct table {
     struct table_slot {
         uint64_t key;
         void *value; /* NULL in an empty slot */
-    } * slots;
+    } *slots;
     size_t count, capacity;
 };
 
@@ -77,12 +77,12 @@ static inline uint64_t larger(uint64_t a, uint64_t b)
 /* Sizes come from programs that get them wrong, so these stop at the top and never wrap. */
 static inline uint64_t plus(uint64_t a, uint64_t b)
 {
-    return __builtin_add_overflow(a, b, &a) ? UINT64_MAX : a;
+    return ckd_add(&a, a, b) ? UINT64_MAX : a;
 }
 
 static inline uint64_t times(uint64_t a, uint64_t b)
 {
-    return __builtin_mul_overflow(a, b, &a) ? UINT64_MAX : a;
+    return ckd_mul(&a, a, b) ? UINT64_MAX : a;
 }
 
 #endif

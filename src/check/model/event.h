@@ -6,7 +6,6 @@
 #ifndef FERRY_CHECK_EVENT_H
 #define FERRY_CHECK_EVENT_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

@@ -2,7 +2,6 @@
 #ifndef FERRY_CHECK_REGION_H
 #define FERRY_CHECK_REGION_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Rows never overlap or touch: such ones are joined, so `height` and `depth` of 1 mean no gaps. */

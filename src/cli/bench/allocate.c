@@ -12,10 +12,9 @@ typedef struct allocations {
     ferry_pool_stats before;
 } allocations;
 
-static void allocate_with_ferry(void *state, unsigned thread)
+static void allocate_with_ferry(void *state, unsigned)
 {
     const allocations *all = state;
-    (void)thread;
     for (unsigned i = 0; i < all->ferry_each; i++) {
         ferry_buffer buffer;
         BENCH_OK(ferry_alloc(all->device, uint8_t, BLOCK_BYTES, &buffer));

@@ -37,8 +37,8 @@ typedef struct chains {
     bool independent; /* the launches of a batch each have a slice of STEP_COUNT to themselves */
     ferry_kernel portable[2], native[2];
     cudaFunction_t function[2];
-    __typeof__(cuLaunchKernel) *driver_launch;
-    __typeof__(cuGraphLaunch) *driver_graph_launch;
+    typeof(cuLaunchKernel) *driver_launch;
+    typeof(cuGraphLaunch) *driver_graph_launch;
     chain each[MOST_CHAINS];
 } chains;
 

@@ -13,7 +13,7 @@ extern "C" {
 
 /* A function of the driver. The program must start without one, so it cannot be linked to it. */
 void *bench_driver_function(const char *name);
-#define BENCH_DRIVER(name) ((__typeof__(name) *)bench_driver_function(#name))
+#define BENCH_DRIVER(name) ((typeof(name) *)bench_driver_function(#name))
 
 /* Device memory that ferry and plain CUDA take turns on, so that both get the same memory and
  * ferry's results are checked without ferry. Each run must wait for its work. */

@@ -26,9 +26,9 @@ static bool load(plugin *loaded, const char *path)
     if (!library)
         return false;
     int (*init)(void) = (int (*)(void))dlsym(library, "f0r_init");
-    loaded->construct = (__typeof__(loaded->construct))dlsym(library, "f0r_construct");
-    loaded->update = (__typeof__(loaded->update))dlsym(library, "f0r_update");
-    loaded->destruct = (__typeof__(loaded->destruct))dlsym(library, "f0r_destruct");
+    loaded->construct = (typeof(loaded->construct))dlsym(library, "f0r_construct");
+    loaded->update = (typeof(loaded->update))dlsym(library, "f0r_update");
+    loaded->destruct = (typeof(loaded->destruct))dlsym(library, "f0r_destruct");
     return init();
 }
 

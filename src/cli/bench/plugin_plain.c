@@ -9,18 +9,15 @@ struct sobel_filter {
     sobel_plain plain;
 };
 
-ferry_status sobel_filter_create(const char *devices, sobel_filter **filter)
+ferry_status sobel_filter_create(const char *, sobel_filter **filter)
 {
-    (void)devices;
     *filter = calloc(1, sizeof **filter);
     return *filter ? FERRY_OK : ferry_fail(FERRY_OUT_OF_MEMORY, "no memory for a filter");
 }
 
-ferry_status sobel_filter_run(const sobel_filter *filter, uint32_t *out, ptrdiff_t out_row_bytes,
-                              const uint32_t *in, ptrdiff_t in_row_bytes, size_t width,
-                              size_t height)
+ferry_status sobel_filter_run(const sobel_filter *filter, uint32_t *out, ptrdiff_t,
+                              const uint32_t *in, ptrdiff_t, size_t width, size_t height)
 {
-    (void)out_row_bytes, (void)in_row_bytes;
     cudaError_t error =
         sobel_plain_run((sobel_plain *)&filter->plain, out, in, (int)width, (int)height);
     return error ? ferry_fail(FERRY_DRIVER_ERROR, "%s", cudaGetErrorString(error)) : FERRY_OK;

@@ -25,7 +25,7 @@ typedef struct posting {
     ferry_device device;
     locked_queue queue;
     size_t expected;
-    _Alignas(64) size_t done;
+    alignas(64) size_t done;
 } posting;
 
 static ferry_status count_one(void *counter)
@@ -79,19 +79,17 @@ static void drain(locked_queue *queue)
     pthread_mutex_unlock(&queue->lock);
 }
 
-static void post_to_queue(void *state, unsigned thread)
+static void post_to_queue(void *state, unsigned)
 {
     posting *all = state;
-    (void)thread;
     for (int i = 0; i < POSTS_EACH; i++)
         post(all);
     drain(&all->queue);
 }
 
-static void post_to_worker(void *state, unsigned thread)
+static void post_to_worker(void *state, unsigned)
 {
     posting *all = state;
-    (void)thread;
     for (int i = 0; i < POSTS_EACH; i++)
         BENCH_OK(ferry_worker_post(all->device, count_one, &all->done));
     BENCH_OK(ferry_worker_wait(all->device));

@@ -5,7 +5,7 @@
 
 enum { MAX_CALLBACKS = 2048, SYMBOL_SIZE = 256 };
 
-_Thread_local CUcontext mock_current;
+thread_local CUcontext mock_current;
 bool mock_cupti_is_taken, mock_stalled;
 void (*mock_inside)(void);
 

@@ -4,7 +4,6 @@
 #define FERRY_TESTS_CHECK_MOCK_H
 
 #include <cupti.h>
-#include <stdbool.h>
 
 /* What a CUfunction or a CUkernel points to here. */
 struct mock_kernel {
@@ -22,7 +21,7 @@ void mock_call(CUpti_CallbackDomain api, CUpti_CallbackId id, const void *parame
 /* Crashes, as the driver may on a handle that it has freed. */
 void mock_read_handle(const void *handle);
 
-extern _Thread_local CUcontext mock_current;
+extern thread_local CUcontext mock_current;
 extern bool mock_cupti_is_taken;
 /* Calls made from here are nested in a runtime call. */
 extern void (*mock_inside)(void);

@@ -215,8 +215,7 @@ CASE(host_function_uses_the_buffers, "none")
     float *staging = pinned(), *data = on_device();
     for (int round = 0; round < 4; round++) {
         CHECK(cudaMemcpyAsync(staging, data, BYTES, DOWN, stream));
-        CHECK(cudaLaunchHostFunc(
-            stream, [](void *memory) { *(float *)memory += 1; }, staging));
+        CHECK(cudaLaunchHostFunc(stream, [](void *memory) { *(float *)memory += 1; }, staging));
         CHECK(cudaMemcpyAsync(data, staging, BYTES, UP, stream));
     }
     CHECK(cudaStreamSynchronize(stream));

@@ -50,9 +50,8 @@ void destroy_new_context(void)
     new_context = NULL;
 }
 
-static void leave_new_context(uint64_t unused)
+static void leave_new_context(uint64_t)
 {
-    (void)unused;
     if (new_context)
         destroy_new_context();
 }

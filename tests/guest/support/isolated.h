@@ -23,7 +23,7 @@ void isolated_register(const char *name, void (*function)(void));
  * status, or 128 and the signal. */
 int run_in_child(void (*function)(void));
 
-__attribute__((noreturn)) void skip_process(const char *reason);
+[[noreturn]] void skip_process(const char *reason);
 
 /* The name of the first or the second device in $FERRY_TEST_DEVICES. */
 const char *device_name(int index);

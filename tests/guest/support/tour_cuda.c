@@ -17,8 +17,7 @@ static const char store_ptx[] = ".version 7.0\n"
                                 "    ret;\n"
                                 "}\n";
 
-static void store_in_c(const void *parameters, const unsigned grid[3] __attribute__((unused)),
-                       const unsigned block[3] __attribute__((unused)))
+static void store_in_c(const void *parameters, const unsigned[3], const unsigned[3])
 {
     const struct {
         uint32_t *to, value;

@@ -116,7 +116,7 @@ static ferry_status count_continuation(ferry_status outcome, void *runs)
 void tour_worker(const struct tour *tour)
 {
     /* What was posted may outlive a wait that failed. */
-    static _Thread_local uint32_t runs;
+    static thread_local uint32_t runs;
     struct material m = prepare(tour);
     ferry_event event;
     runs = 0;

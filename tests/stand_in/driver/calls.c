@@ -15,8 +15,8 @@ static struct {
     unsigned long calls;
 } tallies[256];
 
-static _Thread_local const char *call_name;
-static _Thread_local CUresult release_result;
+static thread_local const char *call_name;
+static thread_local CUresult release_result;
 
 void lock_driver(void)
 {
@@ -45,7 +45,7 @@ static void tally(const char *name)
 static bool is_chosen_to_fail(const char *name)
 {
     /* A polling loop counts once, or there would be no last call. */
-    static _Thread_local const char *previous;
+    static thread_local const char *previous;
     bool polls = name == previous && strstr(name, "Query");
     previous = name;
     if (polls || calls_until_failure == 0 || --calls_until_failure > 0)
@@ -86,9 +86,8 @@ CUresult enter(const char *name, unsigned traits)
     return traits & RELEASES ? CUDA_SUCCESS : release_result;
 }
 
-void leave(const CUresult *entered)
+void leave(const CUresult *)
 {
-    (void)entered;
     call_name = NULL;
     if (forked)
         return;

@@ -11,7 +11,7 @@ struct capture {
 };
 
 static LIST_HEAD(, capture) captures;
-static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+static thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 static CUresult invalidate(struct capture *capture, CUresult result)
 {

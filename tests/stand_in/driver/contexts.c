@@ -4,8 +4,8 @@
 #include "driver.h"
 
 static struct context contexts[MAX_CONTEXTS]; /* the primary ones come first */
-static _Thread_local struct context *stack[64];
-static _Thread_local size_t depth;
+static thread_local struct context *stack[64];
+static thread_local size_t depth;
 
 struct context *current_context(void)
 {

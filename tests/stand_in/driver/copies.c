@@ -136,9 +136,8 @@ static void bind_place(struct copy *copy, struct place place)
     }
 }
 
-static void bind_copy(struct work *work, const struct context *context)
+static void bind_copy(struct work *work, const struct context *)
 {
-    (void)context;
     struct copy *copy = (struct copy *)work;
     bind_place(copy, copy->to);
     bind_place(copy, copy->from);

@@ -8,7 +8,6 @@
 #include <ferry/kernel_abi.h>
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
@@ -74,7 +73,7 @@ const char *current_call(void);
     } while (0)
 
 void log_refusal(CUresult result, const char *format, ...) __attribute__((format(printf, 2, 3)));
-_Noreturn void misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
+[[noreturn]] void misuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void *zeroed(size_t bytes) __attribute__((returns_nonnull));
 
 /* contexts.c */

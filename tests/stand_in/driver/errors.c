@@ -4,10 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#define RESULT(name, text)                                                                         \
-    {                                                                                              \
-        CUDA_ERROR_##name, "CUDA_ERROR_" #name, text                                               \
-    }
+#define RESULT(name, text) {CUDA_ERROR_##name, "CUDA_ERROR_" #name, text}
 
 static const struct result {
     CUresult value;

@@ -9,7 +9,7 @@ struct launch {
     const struct function *function; /* once queued */
     bool faults;
     unsigned grid[3], block[3];
-    _Alignas(16) char parameters[];
+    alignas(16) char parameters[];
 };
 
 static bool is_set_to_fault(const struct function *function)

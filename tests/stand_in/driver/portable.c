@@ -18,7 +18,7 @@ static bool names_match(const char *name, const char *gpu_name)
 /* The driver is given only the image, but the kernel's description points at it from the data of
  * the same program or library. That data has red zones in it, and other threads' variables. */
 __attribute__((no_sanitize("address", "thread", "undefined"))) static int
-search_object(struct dl_phdr_info *object, size_t size __attribute__((unused)), void *argument)
+search_object(struct dl_phdr_info *object, size_t, void *argument)
 {
     struct search *search = argument;
     for (int i = 0; i < object->dlpi_phnum; i++) {

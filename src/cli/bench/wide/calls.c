@@ -15,13 +15,13 @@ typedef struct rig {
     uint8_t *host;
     cudaMemPool_t pool;
     size_t handles_before;
-    __typeof__(cuModuleLoadData) *load;
-    __typeof__(cuModuleGetFunction) *find;
-    __typeof__(cuModuleUnload) *unload;
-    __typeof__(cuDevicePrimaryCtxRetain) *retain;
-    __typeof__(cuDevicePrimaryCtxRelease_v2) *release;
+    typeof(cuModuleLoadData) *load;
+    typeof(cuModuleGetFunction) *find;
+    typeof(cuModuleUnload) *unload;
+    typeof(cuDevicePrimaryCtxRetain) *retain;
+    typeof(cuDevicePrimaryCtxRelease_v2) *release;
     CUresult (*create_context)(CUcontext *context, unsigned flags, CUdevice device);
-    __typeof__(cuCtxDestroy_v2) *destroy_context;
+    typeof(cuCtxDestroy_v2) *destroy_context;
 } rig;
 
 typedef struct pairing {
@@ -37,9 +37,8 @@ static void open_and_close(const char *name)
     BENCH_OK(ferry_device_close(device));
 }
 
-static void ferry_primary_context(const rig *r)
+static void ferry_primary_context(const rig *)
 {
-    (void)r;
     open_and_close("cuda:0");
 }
 
@@ -53,9 +52,8 @@ static void plain_primary_context(const rig *r)
     }
 }
 
-static void ferry_private_context(const rig *r)
+static void ferry_private_context(const rig *)
 {
-    (void)r;
     open_and_close("cuda:0/private");
 }
 
@@ -73,9 +71,8 @@ static void ferry_queues(const rig *r)
     BENCH_OK(ferry_queue_destroy(queue));
 }
 
-static void plain_streams(const rig *r)
+static void plain_streams(const rig *)
 {
-    (void)r;
     bench_stream_destroy(bench_stream());
 }
 
@@ -286,7 +283,7 @@ void wide_calls(void)
     r.retain = BENCH_DRIVER(cuDevicePrimaryCtxRetain);
     r.release = BENCH_DRIVER(cuDevicePrimaryCtxRelease_v2);
     /* The toolkits' headers disagree on which version they declare. */
-    r.create_context = (__typeof__(r.create_context))bench_driver_function("cuCtxCreate_v2");
+    r.create_context = (typeof(r.create_context))bench_driver_function("cuCtxCreate_v2");
     r.destroy_context = BENCH_DRIVER(cuCtxDestroy_v2);
     bench_fill_random(r.host, FRAME_BYTES, 3);
     r.pool = bench_cuda_pool();

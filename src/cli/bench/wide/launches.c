@@ -27,7 +27,7 @@ typedef struct pairing {
 
 #define FERRY_LAUNCH(r, lane) chain_launch(&(r)->all, (r)->all.each, (r)->queues[lane], false)
 #define PLAIN_LAUNCH(r, lane) chain_launch_raw(&(r)->all, (r)->all.each, (r)->streams[lane], 0)
-#define STEP(name) static void name(rig *r, unsigned i __attribute__((unused)))
+#define STEP(name) static void name(rig *r, [[maybe_unused]] unsigned i)
 
 STEP(ferry_round_trip)
 {

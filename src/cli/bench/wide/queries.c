@@ -15,7 +15,7 @@ typedef struct pairing {
     size_t (*with_ferry)(const rig *r), (*plainly)(const rig *r);
 } pairing;
 
-#define QUERY(name) static size_t name(const rig *r __attribute__((unused)))
+#define QUERY(name) static size_t name([[maybe_unused]] const rig *r)
 
 QUERY(ferry_gpus)
 {
