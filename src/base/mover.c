@@ -3,6 +3,8 @@
 #include "base/numbers.h"
 #include "base/os.h"
 
+#include <stdlib.h>
+
 /* A few microseconds of copying: the owner is never long away from the driver. */
 #define PIECE_BYTES (32 * KIB)
 /* A helper takes as long to wake as the owner takes to copy this much. */
@@ -76,9 +78,23 @@ static void work_until(struct mover *mover, size_t ticket)
             ferry__back_off(&round);
 }
 
+/* In a transposed destination, neighbouring planes share cache lines, and the threads that write
+ * them would take those from each other. They can share the source's lines at no cost. */
+static void follow_destination(struct host_copy *copy)
+{
+    const struct host_copy given = *copy;
+    if (given.extent[0] >= CACHE_LINE || labs(given.to.plane_bytes) >= labs(given.to.row_bytes))
+        return;
+    *copy = (struct host_copy){{given.to.data, given.to.plane_bytes, given.to.row_bytes},
+                               {given.from.data, given.from.plane_bytes, given.from.row_bytes},
+                               {given.extent[0], given.extent[2], given.extent[1]},
+                               given.policy};
+}
+
 size_t ferry__mover_push(struct mover *mover, struct host_copy copy)
 {
     ferry__strided_simplify(&copy.to, &copy.from, copy.extent);
+    follow_destination(&copy);
     size_t bytes = capped_volume(copy.extent);
     size_t width = smaller(larger(copy.extent[0], 1), CACHE_LINE);
     size_t piece_bytes = PIECE_BYTES / row_cost(width) * width;

@@ -143,6 +143,8 @@ static const struct layout layouts[] = {
     {5, 4, 3, -16, 70},          /* bottom-up */
     {5, 4, 3, 16, -70},          /* back to front */
     {5, 4, 3, 48, 16},           /* planes within rows */
+    {1, 700, 301, 903, 3},       /* transposed */
+    {2, 700, 301, 1806, -6},     /* and mirrored */
     {1, 30000, 1, 7, 0},         /* a column */
     {701, 613, 1, -2103, 0},     /* a bottom-up frame */
     {86, 90, 70, 300, 27100},    /* a brick */
