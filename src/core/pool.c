@@ -37,6 +37,13 @@ void ferry__pool_open(struct pool *pool, struct device *device, bool is_pinned)
         pool->shards[shard].reuses = 0;
 }
 
+/* The shard's lock is held, so this need not pay for an atomic addition. */
+static void add_to(_Atomic size_t *counter, size_t change)
+{
+    size_t before = atomic_load_explicit(counter, memory_order_relaxed);
+    atomic_store_explicit(counter, before + change, memory_order_relaxed);
+}
+
 static struct memory *take_cached(struct pool_shard *shard, size_t capacity)
 {
     os_lock(&shard->lock);
@@ -46,8 +53,8 @@ static struct memory *take_cached(struct pool_shard *shard, size_t capacity)
     struct memory *memory = (struct memory *)*link;
     if (memory) {
         *link = memory->object.next;
-        shard->cached_bytes -= memory->capacity;
-        shard->reuses++;
+        add_to(&shard->cached_bytes, -memory->capacity);
+        add_to(&shard->reuses, 1);
     }
     os_unlock(&shard->lock);
     return memory;
@@ -61,7 +68,7 @@ void ferry__pool_keep(struct pool *pool, struct memory *memory)
     os_lock(&shard->lock);
     memory->object.next = *bin;
     *bin = &memory->object;
-    shard->cached_bytes += memory->capacity;
+    add_to(&shard->cached_bytes, memory->capacity);
     atomic_store_explicit(&memory->object.owner, NULL, memory_order_release);
     os_unlock(&shard->lock);
 }
@@ -161,10 +168,8 @@ ferry_pool_stats ferry__pool_stats(struct pool *pool)
     ferry_pool_stats stats = {.limit_bytes = pool->limit, .peak_bytes = pool->peak};
     stats.allocations = stats.growths = pool->growths;
     for (struct pool_shard *shard = pool->shards; shard < pool->shards + SHARDS; shard++) {
-        os_lock(&shard->lock);
         stats.cached_bytes += shard->cached_bytes;
         stats.allocations += shard->reuses;
-        os_unlock(&shard->lock);
     }
     stats.used_bytes = larger(pool->reserved, stats.cached_bytes) - stats.cached_bytes;
     return stats;

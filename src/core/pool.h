@@ -21,8 +21,7 @@ struct pool {
     _Atomic uint64_t growths;
     struct pool_shard {
         alignas(CACHE_LINE) os_mutex lock;
-        size_t cached_bytes;
-        uint64_t reuses;
+        _Atomic size_t cached_bytes, reuses; /* written under the lock, and read without */
         struct object *bins[POOL_BINS];
     } shards[SHARDS];
 };
