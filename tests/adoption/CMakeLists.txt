@@ -71,7 +71,8 @@ elseif(NOT FERRY_SANITIZE)
   ferry_run_on_devices(frei0r COMMAND ${pytest} ${here}/test_frei0r.py
                        ENVIRONMENT PLUGIN=$<TARGET_FILE:ferry_sobel_plugin>
                                    PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/programs
-                                   FERRY_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+                                   FERRY_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+                                   ${FERRY_LIGHT_CONTEXTS})
 endif()
 
 # Tracing
