@@ -49,20 +49,21 @@ struct launch {
     size_t parameter_bytes;
 };
 
-struct command {
-    enum { COMMAND_LAUNCH, COMMAND_COPY } kind;
-    union {
-        struct launch launch;
-        struct copy copy;
-    };
-};
-
 /* Rows of device memory, each a repeat of a word of 1, 2 or 4 bytes to which they are aligned. */
 struct word_fill {
     char *data;
     size_t row_bytes, width_bytes, height;
     size_t word_bytes;
     uint32_t word;
+};
+
+struct command {
+    enum { COMMAND_LAUNCH, COMMAND_COPY, COMMAND_FILL } kind;
+    union {
+        struct launch launch;
+        struct copy copy;
+        struct word_fill fill;
+    };
 };
 
 struct graph_node {
@@ -106,7 +107,8 @@ struct pointer_info {
 
 struct backend {
     const char *name;
-    bool is_host; /* the CPU can reach all of its memory */
+    bool is_host;   /* the CPU can reach all of its memory */
+    bool has_fills; /* it takes COMMAND_FILL, which costs it less than a kernel */
 
     ferry_status (*count)(int *count);
     ferry_status (*describe)(int ordinal, ferry_device_info *info);
@@ -155,10 +157,6 @@ struct backend {
     ferry_status (*issue)(struct context *context, struct stream *stream,
                           const struct command *command);
 
-    /* Optional: for a device that has a cheaper way to do this than a kernel. */
-    ferry_status (*fill_words)(struct context *context, struct stream *stream,
-                               const struct word_fill *fill);
-
     ferry_status (*kernel_load)(struct context *context, const struct kernel_source *source,
                                 struct loaded_kernel *kernel);
     void (*kernel_unload)(struct context *context, void *module);
@@ -172,9 +170,9 @@ struct backend {
     ferry_status (*graph_create)(struct context *context, const struct graph_node *nodes,
                                  size_t count, struct graph **graph);
     void (*graph_destroy)(struct context *context, struct graph *graph);
-    /* Tells the graph that a node's launch has changed, in anything but its function. */
+    /* Tells the graph that a node's launch or fill has changed, in anything but its function. */
     ferry_status (*graph_update)(struct context *context, struct graph *graph, size_t node,
-                                 const struct launch *launch);
+                                 const struct command *command);
     ferry_status (*graph_issue)(struct context *context, struct stream *stream,
                                 struct graph *graph);
 };

@@ -162,18 +162,17 @@ static ferry_status renew_plan(struct batch *batch)
     return FERRY_OK;
 }
 
-/* A changed launch is patched into the graph. Anything else means building it again. */
+/* A changed launch or fill is patched into the graph. Anything else means building it again. */
 static ferry_status renew_graph(struct batch *batch)
 {
     struct context *context = batch->device->context;
     for (size_t i = 0, node = 0; i < batch->step_count; node += !batch->steps[i++]->is_empty) {
         struct step *step = batch->steps[i];
         if (batch->graph && step->needs_update && !step->is_empty &&
-            (step->command.kind != COMMAND_LAUNCH ||
-             QUIETLY(ON(context, graph_update, batch->graph, node, &step->command.launch)) !=
-                 FERRY_OK))
+            (step->needs_new_node ||
+             QUIETLY(ON(context, graph_update, batch->graph, node, &step->command)) != FERRY_OK))
             drop_graph(batch);
-        step->needs_update = false;
+        step->needs_update = step->needs_new_node = false;
     }
     if (!batch->graph && batch->plan.node_count > 0)
         FERRY_TRY(

@@ -14,8 +14,9 @@ struct step {
     ferry_arg *args; /* owns the values that are `elsewhere` too */
     size_t arg_count;
 
-    bool is_checked;   /* since its arguments last changed */
-    bool needs_update; /* its command is newer than the graph */
+    bool is_checked;     /* since its arguments last changed */
+    bool needs_update;   /* its command is newer than the graph */
+    bool needs_new_node; /* and cannot be patched in */
     struct failure *refusal;
     const char *what;
     bool is_empty;

@@ -95,6 +95,8 @@ static ferry_status keep(struct step *step, const struct work *work, bool *acces
     *accesses_changed |= !same_accesses(step, work);
     step->what = work->what;
     step->is_empty = work->is_empty;
+    step->needs_new_node |=
+        work->command.kind == COMMAND_COPY || work->command.kind != step->command.kind;
     step->command = work->command;
     if (step->command.kind == COMMAND_LAUNCH)
         step->command.launch.parameters = step->parameters;

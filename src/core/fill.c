@@ -73,61 +73,51 @@ static ferry_status prepare_kernel(struct work *work, struct device *device, fer
                                              ferry_value(*pattern), ferry_value(words_per_row)));
 }
 
-ferry_status ferry__prepare_fill(struct work *work, struct device *device, const ferry_arg args[2])
-{
-    struct access target;
-    struct fill_pattern pattern;
-    FERRY_TRY(check(args, &target, &pattern));
-    ferry_status status = prepare_kernel(work, device, args[0].as.range, &target, &pattern);
-    ferry__accesses_release(&target, 1);
-    return status;
-}
-
-static ferry_status fill_by_kernel(struct queue *queue, ferry_range range,
-                                   const struct access *target, const struct fill_pattern *pattern)
-{
-    struct work work;
-    work_init(&work);
-    ferry_status status = prepare_kernel(&work, queue->device, range, target, pattern);
-    if (status == FERRY_OK)
-        status = ferry__work_submit(&work, queue->lane);
-    ferry__work_release(&work);
-    return status;
-}
-
 static bool is_word_fill(const struct device *device, const struct access *target,
                          const struct fill_pattern *pattern, struct word_fill *words)
 {
     const struct memory *memory = target->memory;
     const struct box *box = &target->box;
+    if (!device->context->backend->has_fills || memory->device != device ||
+        memory->kind != FERRY_DEVICE_MEMORY || sizeof words->word % pattern->period != 0)
+        return false;
+
+    /* A whole element where that is a word, so that a batch's node fits the next value too. */
+    size_t element = FERRY_TYPE_BYTES(target->type);
+    size_t word_bytes = sizeof words->word % element == 0 ? element : pattern->period;
     *words = (struct word_fill){memory->address + target->shape.begin, box->row, box->extent[0],
-                                box->extent[1], pattern->period};
-    memcpy(&words->word, pattern->bytes, sizeof words->word);
-    return device->context->backend->fill_words && memory->device == device &&
-           memory->kind == FERRY_DEVICE_MEMORY && box->extent[0] > 0 && box->extent[2] == 1 &&
+                                box->extent[1], word_bytes};
+    for (size_t at = 0; at < word_bytes; at += pattern->period)
+        memcpy((char *)&words->word + at, pattern->bytes, pattern->period);
+    return box->extent[0] > 0 && box->extent[2] == 1 &&
            (box_is_run(box) || box->row <= INT32_MAX) &&
-           sizeof words->word % pattern->period == 0 &&
-           (uintptr_t)words->data % pattern->period == 0;
+           ((uintptr_t)words->data | box->row) % word_bytes == 0;
 }
 
-static ferry_status fill_words(struct lane *lane, struct access *target,
-                               const struct word_fill *words)
+ferry_status ferry__prepare_fill(struct work *work, struct device *device, const ferry_arg args[2])
 {
-    struct submission submission;
-    FERRY_TRY(ferry__submission_begin(&submission, "fill", lane, target, 1));
-    return ferry__submission_end(&submission, ON(lane->context, fill_words, lane->stream, words));
+    struct access target;
+    struct fill_pattern pattern;
+    FERRY_TRY(check(args, &target, &pattern));
+    if (is_word_fill(device, &target, &pattern, &work->command.fill)) {
+        work->what = "fill";
+        work->command.kind = COMMAND_FILL;
+        work->accesses[work->access_count++] = target;
+        return FERRY_OK;
+    }
+    ferry_status status = prepare_kernel(work, device, args[0].as.range, &target, &pattern);
+    ferry__accesses_release(&target, 1);
+    return status;
 }
 
 static ferry_status fill(struct queue *queue, const ferry_arg args[2])
 {
-    struct access target;
-    struct fill_pattern pattern;
-    struct word_fill words;
-    FERRY_TRY(check(args, &target, &pattern));
-    ferry_status status = is_word_fill(queue->device, &target, &pattern, &words)
-                              ? fill_words(queue->lane, &target, &words)
-                              : fill_by_kernel(queue, args[0].as.range, &target, &pattern);
-    ferry__accesses_release(&target, 1);
+    struct work work;
+    work_init(&work);
+    ferry_status status = ferry__prepare_fill(&work, queue->device, args);
+    if (status == FERRY_OK)
+        status = ferry__work_submit(&work, queue->lane);
+    ferry__work_release(&work);
     return status;
 }
 

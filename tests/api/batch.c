@@ -67,6 +67,30 @@ TEST(each_kind_of_argument_can_be_changed)
     assert_submission_gives(&c, pinned, 20);
 }
 
+/* A GPU repeats short patterns itself and needs a kernel for the rest, so the node changes kind. */
+TEST(a_fill_follows_each_change_of_value_and_shape)
+{
+    enum { WIDTH = 40, HEIGHT = COUNT / WIDTH };
+    const uint64_t values[] = {0, 0x0707070707070707, 1, 2, 0x0102010201020102, 0x0102030401020304};
+    const size_t shapes[][2] = {{WIDTH, HEIGHT}, {3, 1}, {7, 1}, {7, 5}, {9, 5}, {0, 0}, {9, 6}};
+    ferry_buffer x = new_buffer(test.device, uint64_t, COUNT);
+    ferry_batch batch = new_batch(test.device);
+    uint64_t expected[COUNT];
+    assert_ok(ferry_batch_fill(batch, ferry_all(x), ferry_value(values[0])));
+    for (size_t i = 0; i < 2 * COUNT_OF(shapes) * COUNT_OF(values); i++) {
+        const size_t *shape = shapes[i / 2 % COUNT_OF(shapes)];
+        uint64_t value = values[(i + 1) / 2 % COUNT_OF(values)];
+        ferry_range range = ferry_rect(x, WIDTH, 0, 0, shape[0], shape[1]);
+        assert_ok(ferry_batch_set_arg(batch, 0, 0, ferry_out(range)));
+        assert_ok(ferry_batch_set_arg(batch, 0, 1, ferry_value(value)));
+        assert_ok(ferry_batch_submit(test.queue, batch));
+        for (size_t y = 0; y < shape[1]; y++)
+            for (size_t at = 0; at < shape[0]; at++)
+                expected[y * WIDTH + at] = value;
+        assert_holds(ferry_all(x), expected, COUNT);
+    }
+}
+
 TEST(a_submission_keeps_the_arguments_that_it_had)
 {
     ferry_kernel advance = new_kernel(test.device, &advance_kernel);

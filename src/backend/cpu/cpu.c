@@ -213,7 +213,7 @@ static void graph_destroy(struct context *context, struct graph *graph)
 
 /* The graph reads each command afresh when it is issued. */
 static ferry_status graph_update(struct context *context, struct graph *graph, size_t node,
-                                 const struct launch *launch)
+                                 const struct command *command)
 {
     return FERRY_OK;
 }

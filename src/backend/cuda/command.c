@@ -92,18 +92,12 @@ static ferry_status issue_copy(struct context *context, CUstream stream, const s
         (launch)->block[1], (launch)->block[2], (unsigned)(launch)->shared_bytes
 #define KERNEL_NODE(launch)                                                                        \
     (&(CUDA_KERNEL_NODE_PARAMS){(launch)->function, SHAPE(launch), NULL, PARAMETER_BLOCK(launch)})
+#define FILL_NODE(fill)                                                                            \
+    (&(CUDA_MEMSET_NODE_PARAMS){(CUdeviceptr)(fill)->data, (fill)->row_bytes, (fill)->word,        \
+                                (unsigned)(fill)->word_bytes,                                      \
+                                (fill)->width_bytes / (fill)->word_bytes, (fill)->height})
 
-ferry_status ferry__cuda_issue(struct context *context, struct stream *stream,
-                               const struct command *command)
-{
-    const struct launch *launch = &command->launch;
-    if (command->kind == COMMAND_COPY)
-        return WITHIN(context, issue_copy(context, (CUstream)stream, &command->copy));
-    return QUEUE_WITHIN(context, DRIVER(cuLaunchKernel, launch->function, SHAPE(launch),
-                                        (CUstream)stream, NULL, PARAMETER_BLOCK(launch)));
-}
-
-static ferry_status fill_words(CUstream stream, const struct word_fill *fill)
+static ferry_status issue_fill(CUstream stream, const struct word_fill *fill)
 {
     CUdeviceptr to = (CUdeviceptr)fill->data;
     size_t count = fill->width_bytes / fill->word_bytes;
@@ -115,10 +109,16 @@ static ferry_status fill_words(CUstream stream, const struct word_fill *fill)
     return fill->word_bytes == 1 ? SET(8) : fill->word_bytes == 2 ? SET(16) : SET(32);
 }
 
-ferry_status ferry__cuda_fill_words(struct context *context, struct stream *stream,
-                                    const struct word_fill *fill)
+ferry_status ferry__cuda_issue(struct context *context, struct stream *stream,
+                               const struct command *command)
 {
-    return QUEUE_WITHIN(context, fill_words((CUstream)stream, fill));
+    const struct launch *launch = &command->launch;
+    if (command->kind == COMMAND_COPY)
+        return WITHIN(context, issue_copy(context, (CUstream)stream, &command->copy));
+    if (command->kind == COMMAND_FILL)
+        return QUEUE_WITHIN(context, issue_fill((CUstream)stream, &command->fill));
+    return QUEUE_WITHIN(context, DRIVER(cuLaunchKernel, launch->function, SHAPE(launch),
+                                        (CUstream)stream, NULL, PARAMETER_BLOCK(launch)));
 }
 
 struct graph {
@@ -162,6 +162,10 @@ static ferry_status build(struct context *context, const struct graph_node *node
         if (command->kind == COMMAND_LAUNCH)
             FERRY_TRY(DRIVER(cuGraphAddKernelNode, &graph->nodes[i], graph->native, after,
                              nodes[i].after_count, KERNEL_NODE(&command->launch)));
+        else if (command->kind == COMMAND_FILL)
+            FERRY_TRY(DRIVER(cuGraphAddMemsetNode, &graph->nodes[i], graph->native, after,
+                             nodes[i].after_count, FILL_NODE(&command->fill),
+                             as_cuda(context)->native));
         else
             FERRY_TRY(add_copy(context, graph->native, &command->copy, after, nodes[i].after_count,
                                &graph->nodes[i]));
@@ -194,10 +198,14 @@ void ferry__cuda_graph_destroy(struct context *context, struct graph *graph)
 }
 
 ferry_status ferry__cuda_graph_update(struct context *context, struct graph *graph, size_t node,
-                                      const struct launch *launch)
+                                      const struct command *command)
 {
+    if (command->kind == COMMAND_FILL)
+        return WITHIN(context,
+                      DRIVER(cuGraphExecMemsetNodeSetParams, graph->executable, graph->nodes[node],
+                             FILL_NODE(&command->fill), as_cuda(context)->native));
     return WITHIN(context, DRIVER(cuGraphExecKernelNodeSetParams, graph->executable,
-                                  graph->nodes[node], KERNEL_NODE(launch)));
+                                  graph->nodes[node], KERNEL_NODE(&command->launch)));
 }
 
 ferry_status ferry__cuda_graph_issue(struct context *context, struct stream *stream,

@@ -187,6 +187,7 @@ static ferry_status kernel_allow_shared(struct context *context, void *function,
 
 const struct backend ferry__cuda_backend = {
     .name = "cuda",
+    .has_fills = true,
     .count = ferry__cuda_count,
     .describe = ferry__cuda_describe,
     .open = ferry__cuda_open,
@@ -213,7 +214,6 @@ const struct backend ferry__cuda_backend = {
     .event_finish = event_finish,
     .event_elapsed = event_elapsed,
     .issue = ferry__cuda_issue,
-    .fill_words = ferry__cuda_fill_words,
     .kernel_load = ferry__cuda_kernel_load,
     .kernel_unload = kernel_unload,
     .kernel_allow_shared = kernel_allow_shared,

@@ -105,13 +105,11 @@ ferry_status ferry__cuda_adopt(CUcontext native, struct cuda_context **context);
 /* command.c */
 ferry_status ferry__cuda_issue(struct context *context, struct stream *stream,
                                const struct command *command);
-ferry_status ferry__cuda_fill_words(struct context *context, struct stream *stream,
-                                    const struct word_fill *fill);
 ferry_status ferry__cuda_graph_create(struct context *context, const struct graph_node *nodes,
                                       size_t count, struct graph **graph);
 void ferry__cuda_graph_destroy(struct context *context, struct graph *graph);
 ferry_status ferry__cuda_graph_update(struct context *context, struct graph *graph, size_t node,
-                                      const struct launch *launch);
+                                      const struct command *command);
 ferry_status ferry__cuda_graph_issue(struct context *context, struct stream *stream,
                                      struct graph *graph);
 

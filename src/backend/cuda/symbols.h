@@ -48,10 +48,12 @@ CUresult cuEventElapsedTime(float *milliseconds, CUevent from, CUevent to);
     X(cuFuncSetAttribute)                                                                          \
     X(cuGraphAddKernelNode)                                                                        \
     X(cuGraphAddMemcpyNode)                                                                        \
+    X(cuGraphAddMemsetNode)                                                                        \
     X(cuGraphCreate)                                                                               \
     X(cuGraphDestroy)                                                                              \
     X(cuGraphExecDestroy)                                                                          \
     X(cuGraphExecKernelNodeSetParams)                                                              \
+    X(cuGraphExecMemsetNodeSetParams)                                                              \
     X(cuGraphInstantiateWithFlags)                                                                 \
     X(cuGraphLaunch)                                                                               \
     X(cuKernelGetFunction)                                                                         \

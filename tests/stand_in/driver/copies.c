@@ -269,16 +269,16 @@ static CUresult run_fill(struct work *work)
 }
 
 /* A fill is a copy from a row that was made on the spot, and that every row shares. */
-static CUresult submit_fill(CUdeviceptr address, size_t pitch, uint32_t word, size_t word_bytes,
-                            size_t count, size_t rows, CUstream handle)
+CUresult make_fill(const CUDA_MEMSET_NODE_PARAMS *fill, const struct context *context,
+                   struct work **work)
 {
-    struct stream *stream;
     struct place to;
-    struct side side = {CU_MEMORYTYPE_DEVICE, .device = address, .pitch = pitch};
-    struct extent extent = {count * word_bytes, rows, 1};
-    TRY(find_stream(handle, &stream));
-    REQUIRE(address % word_bytes == 0 && pitch % word_bytes == 0);
-    TRY(locate(side, extent, stream->object.context, &to));
+    size_t word_bytes = fill->elementSize, pitch = fill->height > 1 ? fill->pitch : 0;
+    struct side side = {CU_MEMORYTYPE_DEVICE, .device = fill->dst, .pitch = pitch};
+    struct extent extent = {fill->width * word_bytes, fill->height, 1};
+    REQUIRE(word_bytes == 1 || word_bytes == 2 || word_bytes == 4);
+    REQUIRE(fill->dst % word_bytes == 0 && pitch % word_bytes == 0);
+    TRY(locate(side, extent, context, &to));
 
     struct copy *copy = new_work(sizeof *copy + extent.bytes);
     copy->work.bind = bind_copy;
@@ -286,9 +286,26 @@ static CUresult submit_fill(CUdeviceptr address, size_t pitch, uint32_t word, si
     copy->to = to;
     copy->from.pageable = true;
     copy->extent = extent;
-    for (size_t i = 0; i < count; i++)
-        memcpy(copy->staged + i * word_bytes, &word, word_bytes);
-    return submit(stream, &copy->work);
+    for (size_t i = 0; i < fill->width; i++)
+        memcpy(copy->staged + i * word_bytes, &fill->value, word_bytes);
+    *work = &copy->work;
+    return CUDA_SUCCESS;
+}
+
+bool can_become_fill(const struct work *work, const CUDA_MEMSET_NODE_PARAMS *fill)
+{
+    const struct extent *extent = &((const struct copy *)work)->extent;
+    return work->run == run_fill && extent->bytes == fill->width * fill->elementSize &&
+           extent->rows == fill->height;
+}
+
+static CUresult submit_fill(CUDA_MEMSET_NODE_PARAMS fill, CUstream handle)
+{
+    struct stream *stream;
+    struct work *work;
+    TRY(find_stream(handle, &stream));
+    TRY(make_fill(&fill, stream->object.context, &work));
+    return submit(stream, work);
 }
 
 #define FILLS(bits)                                                                                \
@@ -296,13 +313,14 @@ static CUresult submit_fill(CUdeviceptr address, size_t pitch, uint32_t word, si
                                     CUstream stream)                                               \
     {                                                                                              \
         ENTER(IN_CONTEXT);                                                                         \
-        return submit_fill(to, 0, word, sizeof word, count, 1, stream);                            \
+        return submit_fill((CUDA_MEMSET_NODE_PARAMS){to, 0, word, sizeof word, count, 1}, stream); \
     }                                                                                              \
     CUresult cuMemsetD2D##bits##Async(CUdeviceptr to, size_t pitch, uint##bits##_t word,           \
                                       size_t count, size_t rows, CUstream stream)                  \
     {                                                                                              \
         ENTER(IN_CONTEXT);                                                                         \
-        return submit_fill(to, pitch, word, sizeof word, count, rows, stream);                     \
+        return submit_fill((CUDA_MEMSET_NODE_PARAMS){to, pitch, word, sizeof word, count, rows},   \
+                           stream);                                                                \
     }
 FILLS(8)
 FILLS(16)

@@ -239,6 +239,10 @@ void append_to_graph(struct graph *graph, struct work *work);
 
 CUresult make_graph_copy(const CUDA_MEMCPY3D *copy, const struct context *context,
                          struct work **work);
+CUresult make_fill(const CUDA_MEMSET_NODE_PARAMS *fill, const struct context *context,
+                   struct work **work);
+/* The real driver may allow a row to change its length too, but does not promise to. */
+bool can_become_fill(const struct work *work, const CUDA_MEMSET_NODE_PARAMS *fill);
 
 /* modules.c */
 

@@ -118,6 +118,20 @@ CUresult cuGraphAddMemcpyNode(CUgraphNode *node, CUgraph handle, const CUgraphNo
     return CUDA_SUCCESS;
 }
 
+CUresult cuGraphAddMemsetNode(CUgraphNode *node, CUgraph handle, const CUgraphNode *after,
+                              size_t count, const CUDA_MEMSET_NODE_PARAMS *fill, CUcontext context)
+{
+    ENTER(SEES_FAULT);
+    struct graph *graph = object_of(handle, GRAPH);
+    struct work *work;
+    TRY(check_context((struct context *)context));
+    TRY(check_edges(graph, after, count));
+    REQUIRE(fill->width > 0 && fill->height > 0);
+    TRY(make_fill(fill, (struct context *)context, &work));
+    *node = add_node(graph, work, after, count);
+    return CUDA_SUCCESS;
+}
+
 static void dispose_exec(struct object *object)
 {
     struct exec *exec = (struct exec *)object;
@@ -170,6 +184,22 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec handle, CUgraphNode node_han
     REQUIRE(is_launch(node->work));
     struct work *work;
     TRY(make_launch(launch, &work));
+    free(exec->work[node->index]);
+    exec->work[node->index] = work;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec handle, CUgraphNode node_handle,
+                                        const CUDA_MEMSET_NODE_PARAMS *fill, CUcontext context)
+{
+    ENTER(IN_CONTEXT);
+    struct exec *exec = object_of(handle, EXEC);
+    const struct node *node = object_of(node_handle, NODE);
+    TRY(check_context((struct context *)context));
+    REQUIRE(node->graph->object.handle == exec->graph && node->index < exec->count);
+    REQUIRE(can_become_fill(node->work, fill));
+    struct work *work;
+    TRY(make_fill(fill, (struct context *)context, &work));
     free(exec->work[node->index]);
     exec->work[node->index] = work;
     return CUDA_SUCCESS;
