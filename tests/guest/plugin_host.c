@@ -126,8 +126,9 @@ static struct footprint footprint(void)
     void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
     if (driver)
         live_objects = (size_t (*)(char *, size_t))dlsym(driver, "stand_in_live_objects");
-    return (struct footprint){heap_bytes(), count_entries("/proc/self/task"),
-                              count_entries("/proc/self/fd"),
+    /* Before the heap is read: the thread sanitizer keeps 32 KiB from a process's first listing. */
+    size_t threads = count_entries("/proc/self/task"), files = count_entries("/proc/self/fd");
+    return (struct footprint){heap_bytes(), threads, files,
                               live_objects ? live_objects(NULL, 0) : 0};
 }
 
