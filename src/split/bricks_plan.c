@@ -1,11 +1,11 @@
 #include "split/bricks_plan.h"
 
-#include <stdckdint.h>
+#include "base/numbers.h"
+
 #include <stdlib.h>
 
 /* A device that overflows has its part reduced, and the volume is cut again, at most this often. */
 #define MAX_ROUNDS 200
-#define MIB 1048576.0
 
 struct taker {
     size_t device_index;
@@ -128,8 +128,7 @@ static void divide(struct planner *planner, struct portion portion)
         axis = overlong_axis(&stored, &planner->capacities[taker->device_index]);
         if (axis < 0 || planner->desc->count || portion.box.extent[axis] == 1) {
             plan->bricks[plan->count++] = (ferry_brick){portion.box, stored, taker->device_index};
-            if (ckd_add(&taker->bytes, taker->bytes, voxels_in(&stored) * plan->texel_bytes))
-                taker->bytes = SIZE_MAX;
+            taker->bytes = capped_sum(taker->bytes, voxels_in(&stored) * plan->texel_bytes);
             return;
         }
         portion = (struct portion){portion.box, 2, taker, 1};
