@@ -30,7 +30,7 @@ FERRY_FUNCTION wide_integer block_sum_integer(wide_integer sum)
 /* A NaN sticks in `least`, since nothing compares below it. */
 #define TAKE(value)                                                                                \
     do {                                                                                           \
-        typeof(least) taken = (typeof(least))(value);                                              \
+        __typeof__(least) taken = (__typeof__(least))(value);                                      \
         sum += taken;                                                                              \
         least = taken < least || taken != taken ? taken : least;                                   \
         most = taken > most ? taken : most;                                                        \

@@ -93,7 +93,7 @@ TEST(bookkeeping_is_bounded_over_errors)
 TEST(bookkeeping_does_not_grow_with_the_rows_of_a_column)
 {
     enum { FRAMES = 2000000, CHANNELS = 3 };
-    ferry_buffer sound = new_buffer(test.device, uint32_t, FRAMES *CHANNELS);
+    ferry_buffer sound = new_buffer(test.device, uint32_t, (FRAMES * CHANNELS));
     size_t before = heap_bytes();
     for (size_t channel = 0; channel < CHANNELS; channel++) {
         assert_ok(ferry_fill(test.queue, ferry_rect(sound, CHANNELS, channel, 0, 1, FRAMES),

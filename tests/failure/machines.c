@@ -144,8 +144,8 @@ static void tour_two_gpus(const char *first, const char *second)
 
     uint32_t *words = counting_words(count, 5);
     tour_open(&tour);
-    ferry_buffer here = new_buffer(tour.device, uint32_t, width *width);
-    ferry_buffer there = new_buffer(tour.other, uint32_t, width *width);
+    ferry_buffer here = new_buffer(tour.device, uint32_t, (width * width));
+    ferry_buffer there = new_buffer(tour.other, uint32_t, (width * width));
     ferry_range from = ferry_rect(here, width, 1, 2, 30, 20),
                 to = ferry_rect(there, width, 9, 8, 30, 20);
     assert_ok(ferry_upload(tour.queue, from, ferry_host(words, count)));

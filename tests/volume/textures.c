@@ -94,7 +94,7 @@ TEST(a_texture_is_copied_to_a_buffer_of_the_other_device)
 {
     uint16_t *texels;
     ferry_texture texture = new_random_texture(test.device, &texels, 4);
-    ferry_buffer plane = new_buffer(test.other, uint16_t, W *H);
+    ferry_buffer plane = new_buffer(test.other, uint16_t, (W * H));
     assert_ok(ferry_copy(test.queue, ferry_all(plane), ferry_texel_box(texture, 0, 0, 5, W, H, 1)));
     uint16_t got[W * H];
     assert_ok(ferry_download(test.other_queue, ferry_host(got, W * H), ferry_all(plane)));
