@@ -136,6 +136,22 @@ ISOLATED_TEST(describing_makes_no_context)
     assert_int_equal(cu.stand_in_count_calls("cuDevicePrimaryCtxRetain"), 0);
 }
 
+ISOLATED_TEST(describing_again_asks_only_for_the_compute_mode)
+{
+    ferry_device_info first = {sizeof first}, again = {sizeof again};
+    configure("");
+    assert_ok(ferry_device_describe("cuda:1", &first));
+    configure("1.mode=prohibited");
+    size_t asked = cu.stand_in_count_calls("cuDeviceGetAttribute");
+    assert_ok(ferry_device_describe("cuda:1", &again));
+    assert_int_equal(cu.stand_in_count_calls("cuDeviceGetAttribute"), asked + 1);
+    assert_int_equal(first.compute_mode, FERRY_COMPUTE_SHARED);
+    assert_int_equal(again.compute_mode, FERRY_COMPUTE_PROHIBITED);
+    assert_int_equal(again.memory_bytes, first.memory_bytes);
+    assert_ok(ferry_device_describe("cuda:0", &again));
+    assert_int_equal(again.ordinal, 0);
+}
+
 static void tour_two_gpus(const char *first, const char *second)
 {
     const size_t width = 100, count = 30 * 20;

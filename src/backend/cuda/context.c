@@ -61,11 +61,10 @@ static unsigned attribute(CUdevice device, CUdevice_attribute which, ferry_statu
 }
 #define ASK(name) attribute(device, CU_DEVICE_ATTRIBUTE_##name, &status)
 
-ferry_status ferry__cuda_describe(int ordinal, ferry_device_info *info)
+static ferry_status ask_for_constants(int ordinal, ferry_device_info *info)
 {
     CUdevice device;
     ferry_status status = DRIVER(cuDeviceGet, &device, ordinal);
-    unsigned mode = ASK(COMPUTE_MODE);
     *info = (ferry_device_info){
         .is_gpu = true,
         .can_map = ASK(CAN_MAP_HOST_MEMORY),
@@ -73,9 +72,6 @@ ferry_status ferry__cuda_describe(int ordinal, ferry_device_info *info)
         .driver_version = cu.version,
         .compute_capability =
             (int)(10 * ASK(COMPUTE_CAPABILITY_MAJOR) + ASK(COMPUTE_CAPABILITY_MINOR)),
-        .compute_mode = mode == CU_COMPUTEMODE_DEFAULT      ? FERRY_COMPUTE_SHARED
-                        : mode == CU_COMPUTEMODE_PROHIBITED ? FERRY_COMPUTE_PROHIBITED
-                                                            : FERRY_COMPUTE_EXCLUSIVE,
         .processors = ASK(MULTIPROCESSOR_COUNT),
         .max_block_threads = ASK(MAX_THREADS_PER_BLOCK),
         .max_block = {ASK(MAX_BLOCK_DIM_X), ASK(MAX_BLOCK_DIM_Y), ASK(MAX_BLOCK_DIM_Z)},
@@ -88,6 +84,36 @@ ferry_status ferry__cuda_describe(int ordinal, ferry_device_info *info)
     FERRY_TRY(status);
     FERRY_TRY(DRIVER(cuDeviceGetName, info->model, sizeof info->model, device));
     return DRIVER(cuDeviceTotalMem, &info->memory_bytes, device);
+}
+
+/* The questions take 2 µs, and programs ask before each launch, as the runtime lets them. */
+static ferry_status recall_constants(int ordinal, ferry_device_info *info)
+{
+    static os_mutex lock;
+    static ferry_device_info known[FERRY_MAX_DEVICES];
+    ferry_device_info *slot = &known[ordinal % FERRY_MAX_DEVICES];
+    os_lock(&lock);
+    *info = *slot;
+    os_unlock(&lock);
+    if (info->is_gpu && info->ordinal == ordinal)
+        return FERRY_OK;
+
+    FERRY_TRY(ask_for_constants(ordinal, info));
+    os_lock(&lock);
+    *slot = *info;
+    os_unlock(&lock);
+    return FERRY_OK;
+}
+
+ferry_status ferry__cuda_describe(int ordinal, ferry_device_info *info)
+{
+    CUdevice device = ordinal;
+    ferry_status status = recall_constants(ordinal, info);
+    unsigned mode = ASK(COMPUTE_MODE); /* an administrator can change it at any time */
+    info->compute_mode = mode == CU_COMPUTEMODE_DEFAULT      ? FERRY_COMPUTE_SHARED
+                         : mode == CU_COMPUTEMODE_PROHIBITED ? FERRY_COMPUTE_PROHIBITED
+                                                             : FERRY_COMPUTE_EXCLUSIVE;
+    return status;
 }
 
 static ferry_status identify(struct cuda_context *context)
