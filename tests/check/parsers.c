@@ -117,7 +117,7 @@ static uint64_t any_number(uint64_t *seed)
 {
     static const uint64_t odd[] = {
         64, 256, 1024, 4096, 8192, 12288, 4100, UINT64_MAX, (uint64_t)1 << 63};
-    return below(seed, 2) ? below(seed, 6) : odd[below(seed, LENGTH(odd))];
+    return below(seed, 2) ? below(seed, 6) : odd[below(seed, COUNT_OF(odd))];
 }
 
 static struct event any_event(uint64_t *seed, struct argument arguments[3])
@@ -128,7 +128,7 @@ static struct event any_event(uint64_t *seed, struct argument arguments[3])
                                         "k(int const*, double*, unsigned long long)", "k", "<)(,"};
     static const uint64_t codes[] = {1, 4, 201, 400, 709, 900, 904};
 #define ANY any_number(seed)
-#define SITE &sites[below(seed, LENGTH(sites))]
+#define SITE &sites[below(seed, COUNT_OF(sites))]
 #define SELDOM(value) (below(seed, 4) ? 0 : (value))
 #define SIDE                                                                                       \
     {                                                                                              \
@@ -167,8 +167,8 @@ static struct event any_event(uint64_t *seed, struct argument arguments[3])
         .serial = ANY,
         .arguments = arguments,
         .argument_count = below(seed, 4),
-        .code = below(seed, 100) ? codes[below(seed, LENGTH(codes))] : 700,
-        .name = names[below(seed, LENGTH(names))],
+        .code = below(seed, 100) ? codes[below(seed, COUNT_OF(codes))] : 700,
+        .name = names[below(seed, COUNT_OF(names))],
     };
 }
 

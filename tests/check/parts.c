@@ -75,8 +75,8 @@ static void signature_gives_each_parameter_its_kind(void **)
         {PARAMETER_POINTER},
     };
     assert_string_equal(signature.name, "run");
-    assert_int_equal(signature.parameters.count, LENGTH(expected));
-    for (size_t i = 0; i < LENGTH(expected); i++) {
+    assert_int_equal(signature.parameters.count, COUNT_OF(expected));
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
         const struct parameter *found = &signature.parameters.items[i];
         assert_int_equal(found->kind, expected[i].kind);
         assert_int_equal(found->element, expected[i].element);
@@ -110,16 +110,17 @@ static void own_frame_is_past_the_toolkit_and_the_launch_stubs(void **)
         {"/opt/app", "scale(float*, int)", "app.cu", 3},
         {"/opt/app", "cudaScaleAll()", "app.cu", 4},
     };
-    assert_int_equal(own_frame(with_lines, LENGTH(with_lines)), 3);
+    assert_int_equal(own_frame(with_lines, COUNT_OF(with_lines)), 3);
     const struct frame bare[] = {
         {"/opt/app", "__device_stub__Z5scalePfi(float*, int)"},
         {"/opt/app", "main", .offset = 0x40},
     };
-    assert_string_equal(location_of(&bare[own_frame(bare, LENGTH(bare))]).text, "main (app+0x40)");
+    assert_string_equal(location_of(&bare[own_frame(bare, COUNT_OF(bare))]).text,
+                        "main (app+0x40)");
     const struct frame interpreted[] = {{"/opt/libcublas.so.13"},
                                         {"/opt/libtorch.so", "gemm"},
                                         {"/opt/python3", "eval", "ceval.c", 5}};
-    assert_int_equal(own_frame(interpreted, LENGTH(interpreted)), 1);
+    assert_int_equal(own_frame(interpreted, COUNT_OF(interpreted)), 1);
 }
 
 int main(void)

@@ -69,7 +69,7 @@ static const char *error_text(int code)
         [cudaErrorInvalidMemcpyDirection] = "invalid copy direction",
         [cudaErrorInvalidDeviceFunction] = "invalid device function",
     };
-    const char *text = (size_t)code < LENGTH(runtime) ? runtime[code] : NULL;
+    const char *text = (size_t)code < COUNT_OF(runtime) ? runtime[code] : NULL;
     return text || (cuGetErrorString((CUresult)code, &text) == CUDA_SUCCESS && text)
                ? text
                : "unknown error";

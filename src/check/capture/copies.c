@@ -236,9 +236,10 @@ static void refused_fill(const struct call *call, struct cudaPitchedPtr memory,
     copy(call, on(call, NULL), to, from, p->count)
 #define SYMBOL device(*call_symbol() + p->offset)
 #define FILL_2D(stream, size)                                                                      \
-    fill(call, stream, in_rows(device(p->dstDevice), p->dstPitch), times(p->Width, size),          \
+    fill(call, stream, in_rows(device(p->dstDevice), p->dstPitch), capped_product(p->Width, size), \
          p->Height, 1)
-#define FILL(stream, size) fill(call, stream, device(p->dstDevice), times(p->N, size), 1, 1)
+#define FILL(stream, size)                                                                         \
+    fill(call, stream, device(p->dstDevice), capped_product(p->N, size), 1, 1)
 
 /* clang-format off */
 #define CALLS(ON) \

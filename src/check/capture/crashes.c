@@ -45,7 +45,7 @@ static uint64_t dead_stream_on_stack(const struct model *model, const void *bott
     uint64_t first = ID(bottom) / sizeof words * sizeof words;
     for (uint64_t at = first; at < first + SEARCHED_STACK && read_safely(words, at, sizeof words);
          at += sizeof words) {
-        for (size_t i = 0; i < LENGTH(words); i++) {
+        for (size_t i = 0; i < COUNT_OF(words); i++) {
             const struct object *stream = object_find(model, OBJECT_STREAM, words[i], 0);
             if (stream && stream->destroyed && stream->handle == words[i])
                 return words[i];

@@ -73,7 +73,7 @@ static bool links_driver(const struct link_map *module)
 static void redirect(any_call **slot, const char *name)
 {
     uintptr_t page = (uintptr_t)getpagesize();
-    for (const struct import *import = imports; import < imports + LENGTH(imports); import++)
+    for (const struct import *import = imports; import < imports + COUNT_OF(imports); import++)
         if (*import->real && strcmp(name, import->symbol) == 0 &&
             mprotect((void *)((uintptr_t)slot / page * page), page, PROT_READ | PROT_WRITE) == 0)
             *slot = import->watched;
@@ -96,7 +96,7 @@ static void redirect_table(const struct link_map *module, ElfW(Sxword) table, El
 
 void find_imports(void)
 {
-    for (const struct import *import = imports; import < imports + LENGTH(imports); import++)
+    for (const struct import *import = imports; import < imports + COUNT_OF(imports); import++)
         *import->real = (any_call *)dlsym(RTLD_NEXT, import->symbol);
     dlerror(); /* no driver has them all, and the program must not find that error */
 }

@@ -88,7 +88,7 @@ bool read_safely(void *to, uint64_t address, size_t size)
 static bool was_readable(uint64_t address)
 {
     static _Atomic uint64_t readable[64];
-    _Atomic uint64_t *slot = &readable[hash_step(0, address) % LENGTH(readable)];
+    _Atomic uint64_t *slot = &readable[hash_step(0, address) % COUNT_OF(readable)];
     if (*slot == address)
         return true;
     if (!read_safely(&(char){0}, address, 1))

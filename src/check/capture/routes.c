@@ -26,10 +26,10 @@ static bool is_query(const char *api)
     static const char *const queries[] = {
         "Get",     "Peek",     "Is",        "Occupancy", "CallConfiguration", "Current",
         "Channel", "Exchange", "CanAccess", "TensorMap", "Profiler"};
-    for (size_t i = 0; i < LENGTH(wanted); i++)
+    for (size_t i = 0; i < COUNT_OF(wanted); i++)
         if (strstr(api, wanted[i]))
             return false;
-    for (size_t i = 0; i < LENGTH(queries); i++)
+    for (size_t i = 0; i < COUNT_OF(queries); i++)
         if (strstr(api, queries[i]))
             return true;
     return false;
@@ -47,7 +47,7 @@ static bool make_route(struct route *route, const char *callback_name)
     size_t stem = strspn(name, "_");
     stem += strcspn(name + stem, "_");
     bool decoded = false;
-    for (size_t i = 0; i < LENGTH(tables); i++) {
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
         for (const struct decoder *decoder = tables[i]; decoder->name; decoder++) {
             if (by_stem ? strncmp(decoder->name, name, stem) != 0 || decoder->name[stem] != '_'
                         : strcmp(decoder->name, name) != 0)
@@ -70,12 +70,12 @@ CUptiResult subscribe(CUpti_CallbackFunc callback)
                                                  CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
                                                  CUPTI_CBID_RESOURCE_STREAM_CREATED};
     CUptiResult result = cuptiSubscribe(&subscriber, callback, NULL);
-    for (size_t i = 0; i < LENGTH(resources) && result == CUPTI_SUCCESS; i++)
+    for (size_t i = 0; i < COUNT_OF(resources) && result == CUPTI_SUCCESS; i++)
         result = cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
     if (result != CUPTI_SUCCESS)
         return result;
     cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
-    for (size_t api = 0; api < LENGTH(apis); api++) {
+    for (size_t api = 0; api < COUNT_OF(apis); api++) {
         for (CUpti_CallbackId id = 1; id < MAX_CALLBACKS; id++) {
             const char *name = NULL;
             if (cuptiGetCallbackName(apis[api], id, &name) == CUPTI_SUCCESS && name &&

@@ -99,7 +99,7 @@ bool is_in_driver(uintptr_t address)
     static const char *const names[] = {"libferry-check", "libcupti.so", "libcuda.so"};
     struct module module = {address};
     dl_iterate_phdr(find_module, &module);
-    for (size_t i = 0; module.path && i < LENGTH(names); i++)
+    for (size_t i = 0; module.path && i < COUNT_OF(names); i++)
         if (strncmp(base_name(module.path), names[i], strlen(names[i])) == 0)
             return true;
     return false;

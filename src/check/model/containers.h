@@ -2,13 +2,12 @@
 #ifndef FERRY_CHECK_CONTAINERS_H
 #define FERRY_CHECK_CONTAINERS_H
 
-#include <stdckdint.h>
+#include "base/numbers.h"
+
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define LENGTH(array) (sizeof(array) / sizeof *(array))
 
 /* A checker that has lost events would mislead, so running out of memory ends the process. */
 [[noreturn]] void out_of_memory(void);
@@ -62,27 +61,6 @@ static inline uint64_t hash_step(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15u;
     return hash ^ hash >> 29;
-}
-
-static inline uint64_t smaller(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline uint64_t larger(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
-/* Sizes come from programs that get them wrong, so these stop at the top and never wrap. */
-static inline uint64_t plus(uint64_t a, uint64_t b)
-{
-    return ckd_add(&a, a, b) ? UINT64_MAX : a;
-}
-
-static inline uint64_t times(uint64_t a, uint64_t b)
-{
-    return ckd_mul(&a, a, b) ? UINT64_MAX : a;
 }
 
 #endif

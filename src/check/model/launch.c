@@ -14,7 +14,7 @@ bool integers_match(const struct launch_size *size, uint64_t count)
         if (size->integers[i] == count)
             return true;
         for (size_t j = 0; j < i; j++)
-            if (times(size->integers[i], size->integers[j]) == count)
+            if (capped_product(size->integers[i], size->integers[j]) == count)
                 return true;
     }
     return false;
@@ -88,9 +88,10 @@ static struct survey survey_operands(struct work *work)
 {
     const struct event *event = work->event;
     struct launch_size *size = &work->size;
-    size->block = times(event->block[0], times(event->block[1], event->block[2]));
+    size->block = capped_product(event->block[0], capped_product(event->block[1], event->block[2]));
     size->threads =
-        times(size->block, times(event->grid[0], times(event->grid[1], event->grid[2])));
+        capped_product(size->block, capped_product(event->grid[0],
+                                                   capped_product(event->grid[1], event->grid[2])));
     struct survey survey = {0};
     for (EACH_OPERAND(operand, work)) {
         const struct argument *argument = operand->argument;
@@ -106,7 +107,7 @@ static struct survey survey_operands(struct work *work)
                 survey.first_pointer = argument->value;
         } else if (kind != PARAMETER_REAL && argument->size <= sizeof(uint64_t)) {
             survey.integers++;
-            if (size->integer_count < LENGTH(size->integers))
+            if (size->integer_count < COUNT_OF(size->integers))
                 size->integers[size->integer_count++] = argument->value;
         }
         survey.has_struct |= argument->size > sizeof(uint64_t);

@@ -124,7 +124,7 @@ void memory_forget(struct memory *memory, struct allocation *allocation)
 
 struct allocation *memory_add(struct memory *memory, const struct event *event)
 {
-    uint64_t at = event->address, end = plus(at, event->size);
+    uint64_t at = event->address, end = capped_sum(at, event->size);
     if (at == end)
         return NULL;
     for (struct allocation *old; (old = memory_next(memory, &at, end));)

@@ -106,7 +106,7 @@ void allocation_note_access(const struct order *order, const struct access *acce
 
 static inline uint64_t allocation_end(const struct allocation *allocation)
 {
-    return plus(allocation->address, allocation->size);
+    return capped_sum(allocation->address, allocation->size);
 }
 
 static inline bool is_page_locked(const struct allocation *allocation)

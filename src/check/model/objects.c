@@ -86,9 +86,10 @@ static void describe(struct model *model, struct object *object, const struct ev
         object->depth = larger(event->depth, 1);
         if (event->width == 0)
             break;
-        object->storage =
-            allocation_new(MEMORY_ARRAY, 0,
-                           times(event->width, times(object->height, object->depth)), event->site);
+        object->storage = allocation_new(
+            MEMORY_ARRAY, 0,
+            capped_product(event->width, capped_product(object->height, object->depth)),
+            event->site);
         object->storage->pitch = object->storage->width = event->width;
         break;
     case OBJECT_TEXTURE:

@@ -8,9 +8,10 @@ enum { MAX_ROWS_COMPARED = 4096 };
 struct region region_box(uint64_t begin, uint64_t width, uint64_t height, uint64_t depth,
                          uint64_t pitch, uint64_t rows)
 {
-    uint64_t slice_bytes = plus(times(height - 1, pitch), width), slice = times(rows, pitch);
-    uint64_t bytes = plus(times(depth - 1, slice), slice_bytes);
-    struct region region = {begin, plus(begin, bytes), width, height, depth, pitch, slice};
+    uint64_t slice_bytes = capped_sum(capped_product(height - 1, pitch), width),
+             slice = capped_product(rows, pitch);
+    uint64_t bytes = capped_sum(capped_product(depth - 1, slice), slice_bytes);
+    struct region region = {begin, capped_sum(begin, bytes), width, height, depth, pitch, slice};
     if (height == 1 || pitch <= width) {
         region.width = region.pitch = slice_bytes;
         region.height = 1;
@@ -35,8 +36,8 @@ static uint64_t next_byte(const struct region *region, uint64_t at)
     uint64_t row = in_slice / region->pitch, in_row = in_slice % region->pitch;
     if (row < region->height && in_row < region->width)
         return at;
-    return row + 1 < region->height ? plus(at - in_row, region->pitch)
-                                    : plus(at - in_slice, region->slice);
+    return row + 1 < region->height ? capped_sum(at - in_row, region->pitch)
+                                    : capped_sum(at - in_slice, region->slice);
 }
 
 bool regions_overlap(const struct region *a, const struct region *b)

@@ -55,7 +55,7 @@ static void describe_target(struct parameter *pointer, struct slice type)
     unsigned lanes = (unsigned)(type.text[stem.length] - '0');
     if (type.text[stem.length] == '*')
         pointer->element = pointer->alignment = sizeof(uint64_t);
-    for (const struct scalar *scalar = scalars; scalar < scalars + LENGTH(scalars); scalar++) {
+    for (const struct scalar *scalar = scalars; scalar < scalars + COUNT_OF(scalars); scalar++) {
         if (equals(type, scalar->name)) {
             pointer->element = pointer->alignment = scalar->size;
         } else if (lanes >= 1 && lanes <= 4 && equals(stem, scalar->vector_stem)) {
@@ -75,7 +75,7 @@ static struct parameter parse_parameter(struct slice type)
         describe_target(&parameter, type);
         return parameter;
     }
-    for (const struct scalar *scalar = scalars; scalar < scalars + LENGTH(scalars); scalar++)
+    for (const struct scalar *scalar = scalars; scalar < scalars + COUNT_OF(scalars); scalar++)
         if (equals(type, scalar->name))
             parameter.kind = scalar->kind;
     return parameter;

@@ -17,7 +17,8 @@ struct region side_region(const struct model *model, const struct event *event,
     if (array && array->storage) {
         pitch = array->storage->pitch;
         rows = array->height;
-        begin = plus(times(plus(times(side->z, rows), side->y), pitch), side->x);
+        begin = capped_sum(
+            capped_product(capped_sum(capped_product(side->z, rows), side->y), pitch), side->x);
     }
     return region_box(begin, larger(event->width, 1), larger(event->height, 1),
                       larger(event->depth, 1), pitch, rows);

@@ -40,7 +40,7 @@ static bool find_libraries(struct session *session, struct problem *problem)
     if (!realpath("/proc/self/exe", program))
         return problem_set(problem, "cannot find this program's own file: %s", strerror(errno));
     *strrchr(program, '/') = '\0';
-    for (size_t i = 0; i < LENGTH(from_program); i++)
+    for (size_t i = 0; i < COUNT_OF(from_program); i++)
         if (realpath(path_in(program, from_program[i]).text, session->libraries) &&
             ferry__path_exists(path_in(session->libraries, INJECTED_LIBRARY).text))
             return true;
@@ -71,7 +71,7 @@ static void remove_folder(struct session *session)
     static const char *const files[] = {MESSAGES_FILE, TOTALS_FILE, PRELOADED_LIBRARY};
     if (session->messages)
         fclose(session->messages);
-    for (size_t i = 0; *session->folder && i < LENGTH(files); i++)
+    for (size_t i = 0; *session->folder && i < COUNT_OF(files); i++)
         unlink(path_in(session->folder, files[i]).text);
     rmdir(session->folder);
 }
@@ -160,7 +160,7 @@ static bool spawn_and_follow(struct session *session, struct run *run, struct re
     static const int kept[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
     sigset_t signals, before;
     sigfillset(&signals);
-    for (size_t i = 0; i < LENGTH(kept); i++)
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
         sigdelset(&signals, kept[i]);
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &signals, &before);

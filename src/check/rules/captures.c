@@ -98,8 +98,8 @@ static const char *capture_cause(uint64_t code)
         "its event was recorded in a capture, where nothing runs",
         "the capture began on another thread",
     };
-    return code - CODE_FIRST_OF_CAPTURE < LENGTH(causes) ? causes[code - CODE_FIRST_OF_CAPTURE]
-                                                         : NULL;
+    return code - CODE_FIRST_OF_CAPTURE < COUNT_OF(causes) ? causes[code - CODE_FIRST_OF_CAPTURE]
+                                                           : NULL;
 }
 
 static struct capture *capture_concerned(struct checker *checker, const struct event *call,

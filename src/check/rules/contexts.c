@@ -99,7 +99,7 @@ bool explain_no_context(struct checker *checker, struct thread *thread, const st
                   failure->site->api);
     const uint64_t addresses[] = {call->to.address, call->from.address, call->address};
     uint64_t context = 0;
-    for (size_t i = 0; i < LENGTH(addresses) && !context; i++) {
+    for (size_t i = 0; i < COUNT_OF(addresses) && !context; i++) {
         const struct allocation *allocation = memory_find(&model->memory, addresses[i]);
         if (!allocation)
             continue;

@@ -84,8 +84,8 @@ static bool check_array_range(struct checker *checker, const struct event *event
     const struct object *array = object_find(&checker->model, OBJECT_ARRAY, side->array, 0);
     uint64_t width = end->allocation->width;
     uint64_t height = larger(event->height, 1), depth = larger(event->depth, 1);
-    if (plus(side->x, event->width) <= width && plus(side->y, height) <= array->height &&
-        plus(side->z, depth) <= array->depth)
+    if (capped_sum(side->x, event->width) <= width &&
+        capped_sum(side->y, height) <= array->height && capped_sum(side->z, depth) <= array->depth)
         return false;
     struct finding finding;
     finding_begin(&finding, RULE_COPY_OUT_OF_RANGE, ERROR, event->site,
@@ -124,7 +124,7 @@ static bool check_range(struct checker *checker, const struct event *event, cons
     struct region region = side_region(&checker->model, event, side);
     uint64_t base = allocation ? allocation->address : side->address;
     uint64_t limit = allocation ? usable_end(&checker->model.memory, allocation, region.end)
-                                : plus(base, side->block.size);
+                                : capped_sum(base, side->block.size);
     if (region.end <= limit)
         return false;
 

@@ -60,7 +60,7 @@ void finding_add(struct finding *finding, const char *format, ...)
 
 void finding_mention(struct finding *finding, struct site *site, const char *format, ...)
 {
-    if (!site || finding->mention_count == LENGTH(finding->mentions))
+    if (!site || finding->mention_count == COUNT_OF(finding->mentions))
         return;
     open_mention(finding, site);
     APPEND_ARGUMENTS(finding, format);

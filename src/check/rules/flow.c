@@ -205,7 +205,7 @@ bool on_free(struct checker *checker, const struct event *event)
 {
     if (check_double_free(checker, event))
         return true;
-    uint64_t at = event->address, end = plus(at, larger(event->size, 1));
+    uint64_t at = event->address, end = capped_sum(at, larger(event->size, 1));
     struct memory *memory = &checker->model.memory;
     for (struct allocation *allocation; (allocation = memory_next(memory, &at, end));)
         if (!allocation->freed && allocation->address >= event->address &&

@@ -37,7 +37,7 @@ static void unwatch(struct checker *checker, size_t index)
 static bool may_guard(const struct checker *checker, const struct use *use, uint64_t page,
                       uint64_t page_size)
 {
-    uint64_t at = page, end = plus(page, page_size);
+    uint64_t at = page, end = capped_sum(page, page_size);
     if (use->region.begin <= page && use->region.end >= end)
         return true;
     if (use->allocation->kind == MEMORY_REGISTERED)

@@ -57,7 +57,7 @@ static void describe_short(struct finding *finding, const struct allocation *all
                   "%s %s %" PRIu64 " bytes of %" PRIu64 ", exactly 1/%" PRIu64
                   ": is that a count of elements?",
                   transfer->site->api, verbs[transfer->direction], transfer->size,
-                  times(transfer->size, element), element);
+                  capped_product(transfer->size, element), element);
     mention_allocation(finding, allocation);
 }
 
@@ -107,7 +107,7 @@ static bool check_upload(struct checker *checker, const struct work *work, const
         element && bytes % element == 0 && count_matches(&work->size, bytes / element);
     if (transfer->fits_a_launch || !mistaken_for_count(&work->size, bytes, element))
         return false;
-    uint64_t meant = times(bytes, element);
+    uint64_t meant = capped_product(bytes, element);
     bool fits = meant == allocation->size ? transfer->address == allocation->address
                                           : threads_match(&work->size, bytes) &&
                                                 is_slot_of(allocation, transfer->address, meant);
@@ -137,7 +137,8 @@ static bool check_allocation_size(struct checker *checker, const struct work *wo
         return false;
     /* If another allocation does hold that many, this one may well hold their sums. */
     for (size_t i = 0; i < work->use_count; i++)
-        if (work->uses[i].allocation->size >= times(count, larger(work->uses[i].element, 1)))
+        if (work->uses[i].allocation->size >=
+            capped_product(count, larger(work->uses[i].element, 1)))
             return false;
     struct finding finding;
     finding_begin(&finding, RULE_SHORT_ALLOCATION, WARNING, allocation->created,
@@ -146,7 +147,7 @@ static bool check_allocation_size(struct checker *checker, const struct work *wo
     finding_mention(&finding, work->event->site,
                     "%s is launched over %" PRIu64 " elements of it, which take %" PRIu64 " bytes",
                     label_of(checker, work->event->site, use->kernel).text, count,
-                    times(count, use->element));
+                    capped_product(count, use->element));
     for (size_t i = 0; i < work->use_count; i++)
         work->uses[i].allocation->history.closed = true;
     return report(checker, &finding);
@@ -198,7 +199,7 @@ static void check_download(struct checker *checker, struct allocation *allocatio
     uint64_t bytes = transfer->size;
     uint64_t element =
         history->element ? history->element : implied_element(allocation->size, bytes);
-    uint64_t meant = times(bytes, element);
+    uint64_t meant = capped_product(bytes, element);
     if (history->doubt || element < 2 || bytes < MIN_COUNT || is_continued(history, transfer) ||
         (transfer->host_room && transfer->host_room < meant))
         return;
@@ -227,9 +228,10 @@ static void check_row_width(struct checker *checker, const struct event *event,
     const struct side *other = use->mode == MODE_READ ? &event->to : &event->from;
     if (!element || allocation->history.doubt || allocation->history.banded ||
         use->region.begin != allocation->address ||
-        times(times(event->height, larger(event->depth, 1)), allocation->pitch) !=
+        capped_product(capped_product(event->height, larger(event->depth, 1)), allocation->pitch) !=
             allocation->size ||
-        (other->block.origin && other->block.size < times(allocation->width, event->height)))
+        (other->block.origin &&
+         other->block.size < capped_product(allocation->width, event->height)))
         return;
     struct finding finding;
     finding_begin(&finding, use->mode == MODE_READ ? RULE_SHORT_DOWNLOAD : RULE_SHORT_UPLOAD,
