@@ -88,10 +88,8 @@ static struct survey survey_operands(struct work *work)
 {
     const struct event *event = work->event;
     struct launch_size *size = &work->size;
-    size->block = capped_product(event->block[0], capped_product(event->block[1], event->block[2]));
-    size->threads =
-        capped_product(size->block, capped_product(event->grid[0],
-                                                   capped_product(event->grid[1], event->grid[2])));
+    size->block = capped_volume(event->block);
+    size->threads = capped_product(size->block, capped_volume(event->grid));
     struct survey survey = {0};
     for (EACH_OPERAND(operand, work)) {
         const struct argument *argument = operand->argument;

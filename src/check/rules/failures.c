@@ -10,7 +10,7 @@ enum { MAX_BLOCK = 1024, MAX_BLOCK_Z = 64, MAX_GRID_YZ = 65535, DEFAULT_SHARED =
 static void add_launch_cause(struct finding *finding, const struct event *call, uint64_t code)
 {
     const uint64_t *grid = call->grid, *block = call->block;
-    uint64_t threads = capped_product(block[0], capped_product(block[1], block[2]));
+    uint64_t threads = capped_volume(block);
     if (!grid[0] || !grid[1] || !grid[2] || !threads)
         finding_add(finding, ": its %s is empty", threads ? "grid" : "block");
     else if (threads > MAX_BLOCK)
