@@ -33,8 +33,11 @@ endif()
 add_library(ferry_check_injected MODULE
   capture/callbacks.c capture/copies.c capture/crashes.c capture/forks.c capture/graphs.c
   capture/guards.c capture/host.c capture/launches.c capture/memory.c capture/progress.c
-  capture/routes.c capture/session.c capture/stacks.c capture/streams.c capture/symbols.c
+  capture/routes.c capture/session.c capture/spare_stack.c capture/stacks.c capture/streams.c
+  capture/symbols.c
 )
+# These run on a program's signal stack, which has no room for lazy binding. One holds assembly.
+set_property(SOURCE capture/crashes.c capture/spare_stack.c PROPERTY COMPILE_OPTIONS -fno-plt -fno-lto)
 # Distributions keep libbacktrace among a GCC's own files, which need not be this compiler's.
 find_library(FERRY_BACKTRACE_LIBRARY backtrace PATHS /usr/lib/gcc/*/* REQUIRED)
 find_path(FERRY_BACKTRACE_INCLUDE_DIR backtrace.h PATHS /usr/lib/gcc/*/*/include REQUIRED)

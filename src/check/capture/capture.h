@@ -7,6 +7,7 @@
 #include "check/rules/checker.h"
 
 #include <cupti.h>
+#include <ucontext.h>
 
 /* One callback. What a runtime call does is learned from the driver calls that it makes. */
 struct call {
@@ -159,6 +160,9 @@ bool guards_admit_fault(uint64_t address, bool writes);
 
 /* crashes.c. A handler of the program's is displaced only for the sake of a guard. */
 void catch_faults(bool displace);
+
+/* spare_stack.c. For a signal handler: the work gets a full stack, wherever the handler runs. */
+void call_with_room(void (*work)(void *), void *argument, const ucontext_t *context);
 
 /* forks.c: the first while loading is safe, the second in the child. */
 void find_imports(void);

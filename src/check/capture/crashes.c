@@ -76,14 +76,40 @@ static void explain_crash(uint64_t address, const ucontext_t *context)
     session_unlock();
 }
 
+struct fault {
+    const siginfo_t *info;
+    const ucontext_t *context;
+    bool is_programs, retry;
+};
+
+static void offer_to_guards(void *argument)
+{
+    struct fault *fault = argument;
+    fault->is_programs = fault->info->si_code > 0 && !session_reentered();
+    fault->retry = fault->is_programs && fault->info->si_code == SEGV_ACCERR &&
+                   guards_admit_fault(ID(fault->info->si_addr), was_write(fault->context));
+}
+
+/* Should this thread hold a lock that the checker needs, the process must still end. */
+static void explain_in_time(void *argument)
+{
+    const struct fault *fault = argument;
+    signal(SIGALRM, SIG_DFL);
+    sigset_t timer;
+    sigemptyset(&timer);
+    sigaddset(&timer, SIGALRM);
+    pthread_sigmask(SIG_UNBLOCK, &timer, NULL);
+    alarm(SECONDS_TO_EXPLAIN);
+    explain_crash(ID(fault->info->si_addr), fault->context);
+}
+
 static void on_fault(int number, siginfo_t *info, void *context)
 {
     int error = errno;
-    bool is_fault = info->si_code > 0 && !session_reentered();
-    bool retry = is_fault && info->si_code == SEGV_ACCERR &&
-                 guards_admit_fault(ID(info->si_addr), was_write(context));
+    struct fault fault = {.info = info, .context = context};
+    call_with_room(offer_to_guards, &fault, context);
     errno = error;
-    if (retry)
+    if (fault.retry)
         return;
     struct sigaction action = displaced;
     /* A handler that was installed over this one, and then displaced, may pass the fault back.
@@ -93,12 +119,8 @@ static void on_fault(int number, siginfo_t *info, void *context)
     info->si_errno = PASSED_ON;
     if (fatal || action.sa_flags & SA_RESETHAND)
         signal(number, SIG_DFL);
-    if (fatal && is_fault) {
-        /* Should this thread hold a lock that the checker needs, the process must still end. */
-        signal(SIGALRM, SIG_DFL);
-        alarm(SECONDS_TO_EXPLAIN);
-        explain_crash(ID(info->si_addr), context);
-    }
+    if (fatal && fault.is_programs)
+        call_with_room(explain_in_time, &fault, context);
     if (fatal && info->si_code <= 0) /* it was sent, so returning would not bring it back */
         raise(number);
     else if (!fatal && action.sa_flags & SA_SIGINFO)
@@ -109,10 +131,15 @@ static void on_fault(int number, siginfo_t *info, void *context)
 
 void catch_faults(bool displace)
 {
-    struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_NODEFER}, old;
+    struct sigaction old;
     if (sigaction(SIGSEGV, NULL, &old) != 0 || old.sa_sigaction == on_fault ||
         (old.sa_handler != SIG_DFL && !displace))
         return;
     displaced = old;
+    /* The program's handler runs inside this one, on the stack and under the mask that it chose. */
+    struct sigaction action = {.sa_sigaction = on_fault,
+                               .sa_mask = old.sa_mask,
+                               .sa_flags = SA_SIGINFO | SA_NODEFER | (old.sa_flags & SA_ONSTACK)};
+    sigdelset(&action.sa_mask, SIGSEGV); /* it may touch a guard */
     sigaction(SIGSEGV, &action, NULL);
 }

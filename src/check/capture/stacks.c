@@ -62,6 +62,7 @@ add_frame(struct _Unwind_Context *context, void *argument)
     if (interrupted) { /* the frames so far are a signal handler's */
         stack->depth = 0;
         stack->repeatable = false;
+        stack->below = NULL; /* it may have had a stack of its own */
     }
     if (top <= stack->below) /* this library's own frames, below site_here */
         return _URC_NO_REASON;

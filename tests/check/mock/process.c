@@ -176,6 +176,55 @@ SCENARIO(program_keeps_its_own_fault_handler)
     REQUIRE(*downloading(BYTES) == 0); /* => host-race */
 }
 
+/* A sanitizer's wrappers have large frames, and may block every signal around a handler. */
+static bool is_sanitized(void)
+{
+    const char *sanitizers = getenv("FERRY_SANITIZE");
+    return sanitizers && *sanitizers;
+}
+
+/* As small as language runtimes make it, and above a page that shows any overrun. */
+static void use_signal_stack(void)
+{
+    size_t page = (size_t)getpagesize();
+    size_t size = (size_t)sysconf(_SC_MINSIGSTKSZ) + (is_sanitized() ? 65536 : 2048);
+    char *memory =
+        mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(mprotect(memory, page, PROT_NONE) == 0);
+    REQUIRE(sigaltstack(&(stack_t){.ss_sp = memory + page, .ss_size = size}, NULL) == 0);
+}
+
+static void recover_with_mask(int number)
+{
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    REQUIRE(sigismember(&blocked, SIGUSR1) && (is_sanitized() || !sigismember(&blocked, SIGUSR2)));
+    recover(number);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static int descend(const volatile char *above)
+{
+    volatile char frame[256] = {*above};
+    return *above ? 0 : descend(frame) + frame[1];
+}
+
+SCENARIO(program_handles_its_own_stack_overflow)
+{
+    struct sigaction action = {.sa_handler = recover_with_mask, .sa_flags = SA_ONSTACK};
+    sigaddset(&action.sa_mask, SIGUSR1);
+    sigaction(SIGSEGV, &action, NULL);
+    use_signal_stack();
+    REQUIRE(setrlimit(RLIMIT_STACK, &(struct rlimit){1 << 20, 1 << 20}) == 0);
+    REQUIRE(*downloading(BYTES) == 0); /* => host-race */
+    downloading(BYTES);
+    if (sigsetjmp(recovered, 1) == 0) {
+        descend("");
+        abort();
+    }
+    REQUIRE(*downloading(BYTES) == 0); /* => host-race */
+}
+
 SCENARIO(findings_survive_a_crash)
 {
     CUdeviceptr data = on_device(BYTES);
