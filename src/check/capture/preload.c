@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <malloc.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -20,6 +21,7 @@
 /* clang-format off */
 #define HEAP_FUNCTIONS(F) \
     F(malloc) F(calloc) F(realloc) F(aligned_alloc) F(memalign) F(posix_memalign) F(free) F(munmap)
+#define MASK_FUNCTIONS(F) F(sigprocmask) F(pthread_sigmask)
 
 /* F(result, name, parameters, arguments, what it does to memory). A fortified program calls the
  * ones that end in _chk. */
@@ -60,6 +62,7 @@
 #define DECLARE_IO(result, name, parameters, ...) result(*name) parameters;
 static struct {
     HEAP_FUNCTIONS(DECLARE)
+    MASK_FUNCTIONS(DECLARE)
     IO_FUNCTIONS(DECLARE_IO)
 } next;
 
@@ -73,6 +76,7 @@ static void look_up_next(void)
 #define LOOK_UP(name) next.name = (typeof(next.name))dlsym(RTLD_NEXT, #name);
 #define LOOK_UP_IO(result, name, ...) LOOK_UP(name)
     HEAP_FUNCTIONS(LOOK_UP)
+    MASK_FUNCTIONS(LOOK_UP)
     IO_FUNCTIONS(LOOK_UP_IO)
 }
 
@@ -199,6 +203,24 @@ static void touch_message(const struct msghdr *message, enum touch how)
         return NEXT(name) arguments;                                                               \
     }
 IO_FUNCTIONS(DEFINE_IO)
+
+/* A thread that touched a guard with SIGSEGV blocked would end the process, with no report. */
+static int mask_all_but_faults(typeof(&sigprocmask) mask, int how, const sigset_t *set,
+                               sigset_t *before)
+{
+    if (!set || how == SIG_UNBLOCK)
+        return mask(how, set, before);
+    sigset_t others = *set;
+    sigdelset(&others, SIGSEGV);
+    return mask(how, &others, before);
+}
+
+#define DEFINE_MASK(name)                                                                          \
+    EXPORT int name(int how, const sigset_t *set, sigset_t *before)                                \
+    {                                                                                              \
+        return mask_all_but_faults(NEXT(name), how, set, before);                                  \
+    }
+MASK_FUNCTIONS(DEFINE_MASK)
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 static void last_exit_handler(int status, void *)

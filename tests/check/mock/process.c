@@ -225,6 +225,17 @@ SCENARIO(program_handles_its_own_stack_overflow)
     REQUIRE(*downloading(BYTES) == 0); /* => host-race */
 }
 
+SCENARIO(thread_that_blocks_every_signal)
+{
+    sigset_t all, blocked;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, NULL);
+    REQUIRE(*downloading(BYTES) == 0); /* => host-race */
+    sigprocmask(SIG_BLOCK, &all, &blocked);
+    REQUIRE(*downloading(BYTES) == 0); /* => host-race */
+    REQUIRE(sigismember(&blocked, SIGTERM));
+}
+
 SCENARIO(findings_survive_a_crash)
 {
     CUdeviceptr data = on_device(BYTES);
